@@ -36,10 +36,8 @@ var ClaudeCode = &Host{
 	},
 	denial:    denyToolUse,
 	commandOf: claudeCommand,
-	answer: func(text string) reply {
-		return reply{Decision: "block", Reason: text, Specific: eventReply{Event: "UserPromptExpansion", HidePrompt: true}}
-	},
-	catchUp: claudeCatchUp,
+	answer:    blockPrompt,
+	catchUp:   claudeCatchUp,
 }
 
 var (
@@ -51,8 +49,14 @@ var (
 )
 
 func claudeCommand(p *payload) (Verb, bool) {
-	ours := strings.TrimPrefix(p.text(commandNameField), "tripwire:") == "tripwire"
-	return verbOf(p.text(commandWordsField)), ours && p.text(eventField) == "UserPromptExpansion" && !p.Has(agentIDField)
+	var name, words string
+	switch p.text(eventField) {
+	case "UserPromptSubmit":
+		name, words, _ = strings.Cut(strings.TrimSpace(p.text(promptField)), " ")
+	case "UserPromptExpansion":
+		name, words = "/"+p.text(commandNameField), p.text(commandWordsField)
+	}
+	return verbOf(words), (name == "/tripwire" || name == "/tripwire:tripwire") && !p.Has(agentIDField)
 }
 
 // Claude Code writes a result up to 300 ms after it started the hook. These

@@ -85,7 +85,7 @@ var dialects = []dialect{
 	{
 		host: ClaudeCode, path: "projects/p/s1.jsonl", subagent: "projects/p/s1/subagents/agent-a1.jsonl",
 		shell: "Bash", cue: "Stop",
-		command: `"hook_event_name":"UserPromptExpansion","command_name":"tripwire:tripwire","command_args":"%s"`,
+		command: `"hook_event_name":"UserPromptSubmit","prompt":"/tripwire %s"`,
 		blocked: func(id, arguments, reason string) string {
 			return claudeUse(id, "Bash", arguments) +
 				claudeResult(id, true, "PreToolUse:Bash hook error: "+reason, claudeRejected("permission-rule", "hook", "hook:PreToolUse"))

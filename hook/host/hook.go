@@ -36,10 +36,9 @@ type reply struct {
 }
 
 type eventReply struct {
-	Event      string `json:"hookEventName"`
-	Decision   string `json:"permissionDecision,omitempty"`
-	Reason     string `json:"permissionDecisionReason,omitempty"`
-	HidePrompt bool   `json:"suppressOriginalPrompt,omitempty"`
+	Event    string `json:"hookEventName"`
+	Decision string `json:"permissionDecision,omitempty"`
+	Reason   string `json:"permissionDecisionReason,omitempty"`
 }
 
 func (r reply) write(stdout io.Writer) error { return json.NewEncoder(stdout).Encode(r) }

@@ -44,7 +44,7 @@ type Launch int
 
 // The ways to start a hook.
 const (
-	Direct      Launch = iota // A program and its arguments, with no shell.
+	AnyShell    Launch = iota // A line for a POSIX shell, or on Windows for Git Bash, PowerShell or cmd.exe.
 	Shell                     // A line for a POSIX shell, or on Windows for PowerShell.
 	StrictShell               // The same, but a hook that fails blocks the call.
 	SplitLine                 // A line that the host splits into words itself.
@@ -81,18 +81,19 @@ func claudeCodeWiring(dir string, moved bool) Wiring {
 	}
 	return Wiring{
 		HooksFile: filepath.Join(dir, "settings.json"),
+		// Only events that 2.0.76 knows. Releases share this file, and up to 2.1.100 one
+		// unknown event makes them skip all of it, with the owner's deny rules and guards.
 		Events: []WiredEvent{
 			{Name: "PreToolUse", Timeout: beforeCall},
 			{Name: "SessionStart", Timeout: beforeCall},
-			{Name: "UserPromptExpansion", Matcher: "^(tripwire:)?tripwire$", Timeout: afterCall},
-			{Name: "PostToolBatch", Async: true, Timeout: afterCall},
-			{Name: "Interrupt", Async: true, Timeout: afterCall},
+			{Name: "UserPromptSubmit", Timeout: afterCall},
+			{Name: "PostToolUse", Async: true, Timeout: afterCall},
 			{Name: "Notification", Matcher: "permission_prompt", Async: true, Timeout: afterCall},
 			{Name: "Stop", Async: true, Timeout: afterCall},
 			{Name: "SubagentStop", Async: true, Timeout: afterCall},
 			{Name: "SessionEnd", Async: true, Timeout: afterCall},
 		},
-		Launch:      Direct,
+		Launch:      AnyShell,
 		TimeoutUnit: time.Second,
 		OffSwitches: []OffSwitch{{"disableAllHooks", "true", "disableAllHooks is true"}},
 		ServersFile: state,

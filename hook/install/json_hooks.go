@@ -22,12 +22,11 @@ type group struct {
 }
 
 type handler struct {
-	Name    string   `json:"name,omitempty"`
-	Type    string   `json:"type"`
-	Command string   `json:"command"`
-	Args    []string `json:"args,omitempty"`
-	Timeout int      `json:"timeout,omitempty"`
-	Async   bool     `json:"async,omitempty"`
+	Name    string `json:"name,omitempty"`
+	Type    string `json:"type"`
+	Command string `json:"command"`
+	Timeout int    `json:"timeout,omitempty"`
+	Async   bool   `json:"async,omitempty"`
 }
 
 // wiredHook is one of our hooks that a file holds.
@@ -37,17 +36,10 @@ type wiredHook struct {
 	program      Program
 }
 
-// written returns the handler's command, and its arguments if it has its own.
-func (h jsonHooks) written() []string {
-	if h.wiring.Launch == host.Direct {
-		return h.words()
-	}
-	return []string{dialectOf(h.wiring.Launch).join(h.words())}
-}
+func (h jsonHooks) line() string { return dialectOf(h.wiring.Launch).join(h.words()) }
 
 func (h jsonHooks) group(event host.WiredEvent) group {
-	written := h.written()
-	ours := handler{Type: "command", Command: written[0], Args: written[1:], Timeout: int(event.Timeout / h.wiring.TimeoutUnit), Async: event.Async}
+	ours := handler{Type: "command", Command: h.line(), Timeout: int(event.Timeout / h.wiring.TimeoutUnit), Async: event.Async}
 	if h.wiring.NamedHooks {
 		ours.Name = entryName
 	}
@@ -84,9 +76,9 @@ func (h jsonHooks) add(text string, _ *claims) (string, error) {
 			return err
 		}
 		wired := map[string]bool{}
-		for _, hook := range h.in(events) {
+		for _, hook := range slices.Backward(h.in(events)) {
 			wired[hook.event] = true
-			events.get(hook.event).items()[hook.group].get("hooks").items()[hook.index].setWords(h.written())
+			h.renew(events, hook)
 		}
 		for _, event := range h.wiring.Events {
 			if wired[event.Name] {
@@ -106,6 +98,22 @@ func (h jsonHooks) add(text string, _ *claims) (string, error) {
 		}
 		return nil
 	})
+}
+
+// renew makes a hook of an earlier install what this one would write, but for the
+// owner's own settings in it. One on an event that is no longer wired goes.
+func (h jsonHooks) renew(events node, hook wiredHook) {
+	groups := events.get(hook.event)
+	if !slices.ContainsFunc(h.wiring.Events, func(e host.WiredEvent) bool { return e.Name == hook.event }) {
+		h.takeOut(groups, hook)
+		events.prune(hook.event)
+		return
+	}
+	handler := groups.items()[hook.group].get("hooks").items()[hook.index]
+	if i := handler.index("args"); i >= 0 {
+		handler.drop(i)
+	}
+	handler.setWords([]string{h.line()})
 }
 
 // positional reports whether the host would stop trusting a hook that moved.

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"regexp"
 	"runtime"
 	"strings"
 	"unicode"
@@ -21,6 +22,8 @@ type dialect struct {
 	invoke string
 	// before and after make a command succeed in silence, even if its program is gone.
 	before, after string
+	// slashes means that a path is written with forward slashes, which no shell takes for an escape.
+	slashes bool
 }
 
 // dialectOf returns how a host reads a line on this system.
@@ -33,12 +36,17 @@ func dialectOn(goos string, launch host.Launch) dialect {
 	switch {
 	case goos == "windows" && launch == host.SplitLine:
 		d = dialect{quotes: `"`, plain: `/._-\:`, quote: quoter(`"`)}
+	case goos == "windows" && launch == host.AnyShell:
+		// PowerShell runs a quoted program only after "&", which Bash cannot parse, so the quotes
+		// start inside the word. To cmd.exe the end is three more arguments, which a hook ignores.
+		d = dialect{quotes: `'"`, plain: "/._-:", quote: quoteInside, slashes: true}
+		after = " ; exit 0"
 	case goos == "windows":
 		// A plain line also suits cmd.exe, which Codex falls back on. PowerShell takes ’ for a quote.
 		d = dialect{quotes: `'"`, plain: `/._-\:`, invoke: "& ", quote: quoter("'", "'", "''", "’", "’’", "‘", "‘‘")}
 		before, after = "try { ", " 2>$null } catch {}; exit 0"
 	}
-	if launch == host.StrictShell {
+	if launch == host.StrictShell || launch == host.AnyShell {
 		d.before, d.after = before, after
 	}
 	return d
@@ -48,6 +56,16 @@ func quoter(mark string, replacements ...string) func(string) string {
 	return func(word string) string { return mark + strings.NewReplacer(replacements...).Replace(word) + mark }
 }
 
+// quoteInside quotes each run of marks in a word, in a way that Bash and PowerShell read alike.
+func quoteInside(word string) string {
+	return regexp.MustCompile("[$`]+|[^$`\\pL\\pN/._:-]+").ReplaceAllStringFunc(word, func(marks string) string {
+		if strings.ContainsAny(marks, "$`") {
+			return "'" + marks + "'"
+		}
+		return `"` + marks + `"`
+	})
+}
+
 // join returns the line that runs the words.
 func (d dialect) join(words []string) string {
 	special := func(r rune) bool {
@@ -55,6 +73,9 @@ func (d dialect) join(words []string) string {
 	}
 	quoted := make([]string, len(words))
 	for i, word := range words {
+		if d.slashes {
+			word = strings.ReplaceAll(word, `\`, "/")
+		}
 		if quoted[i] = word; strings.ContainsFunc(word, special) {
 			quoted[i] = d.quote(word)
 		}
@@ -88,6 +109,9 @@ func (d dialect) split(line string) []string {
 		case len(word) > 0:
 			words, word = append(words, string(word)), nil
 		}
+	}
+	for i := 0; d.slashes && i < len(words); i++ {
+		words[i] = strings.ReplaceAll(words[i], "/", `\`)
 	}
 	return words
 }

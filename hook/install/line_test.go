@@ -24,6 +24,8 @@ func TestLines(t *testing.T) {
 		{"windows", host.Shell, `C:\bin\tripwire.exe`, `C:\bin\tripwire.exe hook`},
 		{"windows", host.Shell, `C:\O'Neil $x\tripwire.exe`, `& 'C:\O''Neil $x\tripwire.exe' hook`},
 		{"windows", host.StrictShell, `C:\a b\tripwire.exe`, `try { & 'C:\a b\tripwire.exe' hook 2>$null } catch {}; exit 0`},
+		{"linux", host.AnyShell, "/my tools/tripwire", `'/my tools/tripwire' hook 2>/dev/null || true`},
+		{"windows", host.AnyShell, `C:\O'Neil $x\tripwire.exe`, `C:/O"'"Neil" "'$'x/tripwire.exe hook ; exit 0`},
 		{"windows", host.SplitLine, `C:\a b\tripwire.exe`, `"C:\a b\tripwire.exe" hook`},
 	} {
 		if got := dialectOn(c.goos, c.launch).join([]string{c.program, "hook"}); got != c.want {
