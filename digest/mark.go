@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/agent-tripwire/tripwire/hook/events"
-	"github.com/agent-tripwire/tripwire/settings"
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 // Reader names a mark. Each kind has its own prefix, so that no name that a
@@ -125,8 +125,8 @@ const markPatience = 45 * time.Second
 
 // HoldMark takes a reader's mark. Use it to deliver rows in a form other than a [Digest].
 func (in Inbox) HoldMark(ctx context.Context, reader Reader) (*HeldMark, error) {
-	release, err := events.Lock(ctx, in.markPath(reader, ".lock"), markPatience)
-	if errors.Is(err, events.ErrBusy) || ctx.Err() != nil && err != nil {
+	release, err := store.Lock(ctx, in.markPath(reader, ".lock"), markPatience)
+	if errors.Is(err, store.ErrBusy) || ctx.Err() != nil && err != nil {
 		return nil, err
 	}
 	if err != nil {
@@ -140,7 +140,7 @@ func (h *HeldMark) Move(to Mark) error {
 	old, _ := json.Marshal(h.Mark)
 	data, err := json.Marshal(to)
 	if err == nil && (h.notices != nil || !bytes.Equal(old, data)) {
-		err = settings.ReplaceFile(h.path, append(data, '\n'))
+		err = store.Replace(h.path, append(data, '\n'))
 	}
 	if err != nil {
 		return fmt.Errorf("cannot mark the rows as read, so they will come again: %w", err)

@@ -14,6 +14,7 @@ import (
 	"github.com/agent-tripwire/tripwire/hook"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/settings"
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 // timer is a drill that ends by itself.
@@ -32,7 +33,7 @@ func On(home settings.Home, tool string, length time.Duration) error {
 	if err != nil {
 		return err
 	}
-	return settings.ReplaceFile(timerPath(home), data)
+	return store.Replace(timerPath(home), data)
 }
 
 // Off ends the timed drill. It cannot end one that the config sets.
@@ -66,10 +67,10 @@ func State(s *settings.Settings) hook.Drill {
 func runningTimer(home settings.Home) (timer, bool) {
 	var t timer
 	path := timerPath(home)
-	if settings.StampOf(path) == (settings.Stamp{}) {
+	if store.StampOf(path) == (store.Stamp{}) {
 		return t, false
 	}
-	data, err := settings.ReadText(path)
+	data, err := store.ReadText(path)
 	if err != nil || json.Unmarshal(data, &t) != nil {
 		return t, false
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/hook/refusal"
 	"github.com/agent-tripwire/tripwire/settings"
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 // Report is a refusal as some other guard tells of it, through `tripwire record`.
@@ -76,7 +77,7 @@ var ErrLost = errors.New("some rows could not be stored")
 // RecordLines stores one report per JSON line, as the lines come. What a line
 // leaves out is taken from defaults. A bad line goes to bad, and the rest are kept.
 func (r *Recorder) RecordLines(input io.Reader, defaults Report, bad func(error)) error {
-	lines := bufio.NewReaderSize(settings.Text(input), 4<<10)
+	lines := bufio.NewReaderSize(store.Text(input), 4<<10)
 	batches, lost := make(chan []events.Entry, maxBatchesWaiting), make(chan error)
 	go func() { lost <- r.storeAll(batches) }()
 	err := r.judgeLines(lines, defaults, bad, batches)

@@ -6,6 +6,8 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 // Live follows the config file for a command that must go on whatever the file
@@ -16,7 +18,7 @@ type Live struct {
 	warn func(error)
 
 	mu      sync.Mutex
-	stamp   Stamp
+	stamp   store.Stamp
 	current *Settings
 }
 
@@ -31,7 +33,7 @@ func (h Home) Live(warn func(error)) *Live {
 func (l *Live) Current() *Settings {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	stamp := StampOf(l.path)
+	stamp := store.StampOf(l.path)
 	if l.current != nil && stamp == l.stamp {
 		return l.current
 	}
@@ -65,13 +67,13 @@ func (h Home) lastGood() *Settings {
 
 // keepLastGood dates the copy like the file, so that most loads only compare
 // the dates. It may fail: without the copy, a broken config means fixed phrases.
-func (h Home) keepLastGood(recording Recording, version Stamp) {
+func (h Home) keepLastGood(recording Recording, version store.Stamp) {
 	path := h.lastGoodPath()
-	if StampOf(path).modified == version.modified {
+	if store.StampOf(path).Modified().Equal(version.Modified()) {
 		return
 	}
-	if data, _ := json.Marshal(recording); ReplaceCache(path, data) == nil {
-		_ = os.Chtimes(path, time.Time{}, time.Unix(0, version.modified))
+	if data, _ := json.Marshal(recording); store.ReplaceCache(path, data) == nil {
+		_ = os.Chtimes(path, time.Time{}, version.Modified())
 	}
 }
 

@@ -13,11 +13,13 @@ import (
 	"github.com/go-viper/mapstructure/v2"
 	"github.com/spf13/viper"
 	"github.com/tailscale/hujson"
+
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 // Load reads and validates config.jsonc. A missing file gives the defaults.
 func (h Home) Load() (*Settings, error) {
-	version := StampOf(h.ConfigPath())
+	version := store.StampOf(h.ConfigPath())
 	s, err := h.load(h.ConfigPath())
 	if errors.Is(err, fs.ErrNotExist) {
 		h.forgetLastGood()
@@ -31,7 +33,7 @@ func (h Home) Load() (*Settings, error) {
 }
 
 func (h Home) load(path string) (*Settings, error) {
-	text, err := ReadText(path)
+	text, err := store.ReadText(path)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 func homeWith(t *testing.T, config string) Home {
@@ -22,7 +24,7 @@ func homeWith(t *testing.T, config string) Home {
 
 func write(t *testing.T, path, text string) {
 	t.Helper()
-	if err := ReplaceFile(path, []byte(text)); err != nil {
+	if err := store.Replace(path, []byte(text)); err != nil {
 		t.Fatal(err)
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"strings"
+
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 const hidden = "[hidden]"
@@ -24,7 +26,7 @@ func (s Secret) Reveal(home Home) (string, error) {
 		return "", fmt.Errorf("the environment variable %s is not set", name)
 	}
 	if path, ok := strings.CutPrefix(string(s), "file:"); ok {
-		text, err := ReadText(home.Resolve(path))
+		text, err := store.ReadText(home.Resolve(path))
 		value := strings.TrimSpace(string(text))
 		if err == nil && value == "" {
 			err = fmt.Errorf("%s is empty", home.Resolve(path))

@@ -12,6 +12,7 @@ import (
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/hook/refusal"
 	"github.com/agent-tripwire/tripwire/settings"
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 const maxExplainBytes = 1 << 20
@@ -50,7 +51,7 @@ func (a *app) answerToExplain(args []string) (string, error) {
 	if len(args) == 1 && args[0] != "-" {
 		return args[0], nil
 	}
-	text, err := io.ReadAll(io.LimitReader(settings.Text(a.stdin), maxExplainBytes+1))
+	text, err := io.ReadAll(io.LimitReader(store.Text(a.stdin), maxExplainBytes+1))
 	if len(text) > maxExplainBytes {
 		return "", errors.New("the answer is larger than the limit of 1 MiB; its start and end are enough")
 	}

@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/agent-tripwire/tripwire/hook/events"
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 var killRounds = flag.Int("rounds", 12, "how many rounds of kill -9 the fault suite runs")
@@ -168,7 +168,7 @@ func refuseThroughRelay(t *testing.T, relay *exec.Cmd) string {
 
 func TestALockHolderThatNeverLetsGo(t *testing.T) {
 	s := newScratch(t)
-	unlock, err := events.Lock(t.Context(), s.path(".events.jsonl.state", "lock"), 0)
+	unlock, err := store.Lock(t.Context(), s.path(".events.jsonl.state", "lock"), 0)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/agent-tripwire/tripwire/digest"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/settings"
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 // sendDeadline bounds one message, one batch or one run of a command.
@@ -108,7 +109,7 @@ func attempt(ctx context.Context, s *settings.Settings, to settings.Destination,
 		sent, err = send(r)
 	}
 	// Being stopped, or finding another pass at work, says nothing of the destination.
-	if err == nil || ctx.Err() == nil && !errors.Is(err, events.ErrBusy) {
+	if err == nil || ctx.Err() == nil && !errors.Is(err, store.ErrBusy) {
 		noteOutcome(s, to, sent, err)
 	}
 	return err

@@ -9,6 +9,7 @@ import (
 	"github.com/agent-tripwire/tripwire/digest"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/settings"
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 // State is how a destination has fared.
@@ -53,13 +54,13 @@ func noteOutcome(s *settings.Settings, to settings.Destination, sent bool, err e
 		return
 	}
 	data, _ := json.Marshal(state)
-	_ = settings.ReplaceFile(statePath(s, to), data)
+	_ = store.Replace(statePath(s, to), data)
 }
 
 func passPath(s *settings.Settings) string { return s.StatePath("sends", "last-pass") }
 
 func notePass(s *settings.Settings) {
-	_ = settings.ReplaceFile(passPath(s), []byte(time.Now().Format(time.RFC3339Nano)))
+	_ = store.Replace(passPath(s), []byte(time.Now().Format(time.RFC3339Nano)))
 }
 
 // LastPass returns when [Pass] last ran, or the zero time.

@@ -13,6 +13,7 @@ import (
 	"github.com/agent-tripwire/tripwire/digest/notify"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/settings"
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 const (
@@ -35,7 +36,7 @@ type shift struct {
 	live     *settings.Live
 	memory   *memory
 	faults   *faults
-	lock     settings.Stamp
+	lock     store.Stamp
 
 	couriers []*courier
 	runs     atomic.Int64 // Scheduled runs so far.
@@ -71,7 +72,7 @@ func (s *shift) work(ctx context.Context) error {
 	return nil
 }
 
-func (s *shift) lostLock() bool { return settings.StampOf(lockPath(s.Home)) != s.lock }
+func (s *shift) lostLock() bool { return store.StampOf(lockPath(s.Home)) != s.lock }
 
 func (s *shift) greeting() string {
 	to := "printing digests here, since no destination is configured"

@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/settings"
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 // State is what one watcher leaves for the next, and for `status`.
@@ -47,17 +47,17 @@ func Running(home settings.Home) bool {
 	if _, err := os.Stat(lockPath(home)); err != nil {
 		return false
 	}
-	unlock, err := events.Lock(context.Background(), lockPath(home), 0)
+	unlock, err := store.Lock(context.Background(), lockPath(home), 0)
 	if err == nil {
 		unlock()
 	}
-	return errors.Is(err, events.ErrBusy)
+	return errors.Is(err, store.ErrBusy)
 }
 
 // claim makes this the folder's only watcher. It waits out a look by [Running].
 func claim(ctx context.Context, home settings.Home) (release func(), err error) {
-	release, err = events.Lock(ctx, lockPath(home), 500*time.Millisecond)
-	if errors.Is(err, events.ErrBusy) {
+	release, err = store.Lock(ctx, lockPath(home), 500*time.Millisecond)
+	if errors.Is(err, store.ErrBusy) {
 		return nil, fmt.Errorf("a watcher is already running for %s (process %d)", home, StateOf(home).PID)
 	}
 	return release, err
@@ -101,7 +101,7 @@ func (m *memory) save() (err error) {
 	m.with(func(s *State) {
 		var data []byte
 		if data, err = json.Marshal(s); err == nil {
-			err = settings.ReplaceFile(statePath(m.home), data)
+			err = store.Replace(statePath(m.home), data)
 		}
 	})
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/agent-tripwire/tripwire/digest"
 	"github.com/agent-tripwire/tripwire/settings"
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 // Watcher is the daemon of one folder.
@@ -46,7 +47,7 @@ func (w Watcher) Run(ctx context.Context) error {
 	faults.note("state", memory.save())
 	live := w.Home.Live(func(err error) { w.Say(err.Error()) })
 	for ctx.Err() == nil {
-		s := &shift{Watcher: w, settings: live.Current(), live: live, memory: memory, faults: faults, lock: settings.StampOf(lockPath(w.Home))}
+		s := &shift{Watcher: w, settings: live.Current(), live: live, memory: memory, faults: faults, lock: store.StampOf(lockPath(w.Home))}
 		if err := s.work(ctx); err != nil {
 			return err
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/agent-tripwire/tripwire/digest"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/settings"
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 const yearly = `{"schedule": "0 0 1 7 *"}`
@@ -50,7 +51,7 @@ func (f *folder) check(err error) {
 }
 
 func (f *folder) configure(config string) {
-	f.check(settings.ReplaceFile(f.home.ConfigPath(), []byte(config)))
+	f.check(store.Replace(f.home.ConfigPath(), []byte(config)))
 }
 
 func (f *folder) set(change func()) {

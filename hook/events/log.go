@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/agent-tripwire/tripwire/settings"
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 // How long each side waits for the lock.
@@ -57,7 +58,7 @@ func (l *Log) Append(entries ...Entry) (Receipt, error) {
 			left, receipt = entries[done:], Receipt{Accepted: stored, Trouble: w.trouble}
 			return err
 		})
-		if err != nil && !errors.Is(err, ErrBusy) {
+		if err != nil && !errors.Is(err, store.ErrBusy) {
 			receipt.Trouble = fmt.Errorf("cannot write the log, so rows wait in %s: %w", l.spoolDir(), err)
 		}
 	}
@@ -77,7 +78,7 @@ func (l *Log) write(patience time.Duration, work func(*writer) error) error {
 	if err := l.checkLiveFile(); err != nil {
 		return err
 	}
-	unlock, err := Lock(context.Background(), l.settings.StatePath("lock"), patience)
+	unlock, err := store.Lock(context.Background(), l.settings.StatePath("lock"), patience)
 	if err != nil {
 		return err
 	}
@@ -107,9 +108,9 @@ func (l *Log) checkLiveFile() error {
 }
 
 // Stamp changes whenever a row is added, to the log or to the spool.
-type Stamp struct{ live, spool settings.Stamp }
+type Stamp struct{ live, spool store.Stamp }
 
 // Stamp returns the log's current Stamp. It opens no file.
 func (l *Log) Stamp() Stamp {
-	return Stamp{settings.StampOf(l.path), settings.StampOf(l.spoolDir())}
+	return Stamp{store.StampOf(l.path), store.StampOf(l.spoolDir())}
 }

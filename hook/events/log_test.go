@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/agent-tripwire/tripwire/settings"
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 type testLog struct {
@@ -177,7 +178,7 @@ func TestATwinStandsForOneEntry(t *testing.T) {
 
 func TestRowsWaitInTheSpoolWhileTheLockIsHeld(t *testing.T) {
 	l := newTestLog(t)
-	unlock, err := Lock(t.Context(), l.settings.StatePath("lock"), 0)
+	unlock, err := store.Lock(t.Context(), l.settings.StatePath("lock"), 0)
 	l.must(err)
 	l.add(2)
 	if reading, _ := l.Read(Position{}, func(*Row) bool { return true }); reading.Backlog.Rows != 2 {

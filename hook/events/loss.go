@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/agent-tripwire/tripwire/settings"
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 // Loss is a way in which a refusal can have gone unrecorded.
@@ -69,8 +69,8 @@ func (l *Log) Lose(kind Loss, count int) {
 			return
 		}
 	}
-	_ = os.MkdirAll(dir, settings.DirMode)
-	_ = os.WriteFile(counter{kind, rand.Text()[:8], uint64(count)}.path(dir), nil, settings.FileMode)
+	_ = os.MkdirAll(dir, store.DirMode)
+	_ = os.WriteFile(counter{kind, rand.Text()[:8], uint64(count)}.path(dir), nil, store.FileMode)
 }
 
 // Losses returns the counts so far.

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agent-tripwire/tripwire/settings"
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 // The spool is in the home folder, which is known even when the config is
@@ -25,7 +25,7 @@ func (l *Log) spool(entries []Entry) error {
 		return err
 	}
 	name := fmt.Sprintf("%020d-%s.json", time.Now().UnixNano(), rand.Text()[:8])
-	return settings.ReplaceFile(filepath.Join(l.spoolDir(), name), data)
+	return store.Replace(filepath.Join(l.spoolDir(), name), data)
 }
 
 // spooled returns the spool's files, oldest first.

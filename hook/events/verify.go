@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agent-tripwire/tripwire/settings"
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 // Verification is the result of checking every row.
@@ -39,7 +39,7 @@ func (l *Log) Verify() (Verification, error) {
 	}
 	if len(result.Damage) > 0 {
 		data, _ := json.Marshal(result.Damage)
-		_ = settings.ReplaceFile(l.damagePath(), data) // The caller reports it in any case.
+		_ = store.Replace(l.damagePath(), data) // The caller reports it in any case.
 	}
 	return result, err
 }

@@ -8,7 +8,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/agent-tripwire/tripwire/settings"
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 // writer is the log while the lock is held.
@@ -37,7 +37,7 @@ func (w *writer) open() error {
 	if !tipKnown {
 		_, _ = os.Remove(callsPath), os.Remove(w.log.timesPath())
 		// Made now, because a full disk has no room for a folder.
-		_ = os.MkdirAll(w.log.lossDir(), settings.DirMode)
+		_ = os.MkdirAll(w.log.lossDir(), store.DirMode)
 	}
 	_, err := os.Stat(callsPath)
 	reindex := errors.Is(err, fs.ErrNotExist)
@@ -69,7 +69,7 @@ func (w *writer) open() error {
 }
 
 func openPrivate(path string, flag int) (*os.File, error) {
-	return os.OpenFile(path, os.O_RDWR|os.O_CREATE|flag, settings.FileMode)
+	return os.OpenFile(path, os.O_RDWR|os.O_CREATE|flag, store.FileMode)
 }
 
 // displaceSymlink never writes through a link: it could lead to /dev/null, or

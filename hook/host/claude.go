@@ -14,7 +14,7 @@ import (
 
 	"github.com/agent-tripwire/tripwire/hook"
 	"github.com/agent-tripwire/tripwire/hook/refusal"
-	"github.com/agent-tripwire/tripwire/settings"
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 // ClaudeCode is Anthropic's Claude Code.
@@ -112,9 +112,9 @@ func awaitResults(ctx context.Context, calls []gjson.Result, path string) {
 	for _, call := range calls {
 		ids = append(ids, call.Get("tool_use_id").Raw)
 	}
-	var seen settings.Stamp
+	var seen store.Stamp
 	for deadline := time.Now().Add(resultPatience); ; pause(ctx, pollInterval) {
-		if stamp := settings.StampOf(path); stamp != seen {
+		if stamp := store.StampOf(path); stamp != seen {
 			seen = stamp
 			// The first few kilobytes nearly always settle it.
 			ids = unanswered(unanswered(ids, path, 8<<10), path, tailBytes)

@@ -11,6 +11,7 @@ import (
 	"github.com/agent-tripwire/tripwire/hook"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/settings"
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 // A session that ends on an approval dialog writes no result for the call, and
@@ -25,12 +26,12 @@ func dialogPath(s *settings.Settings, h *Host, p *payload) string {
 
 func noteDialog(s *settings.Settings, h *Host, p *payload) {
 	if call, ok := waitingCall(p); ok && p.text(notificationField) == "permission_prompt" {
-		_ = settings.ReplaceCache(dialogPath(s, h, p), []byte(events.Name(call.ID)))
+		_ = store.ReplaceCache(dialogPath(s, h, p), []byte(events.Name(call.ID)))
 	}
 }
 
 func abandonedDialog(s *settings.Settings, h *Host, p *payload) []hook.Call {
-	asked, err := settings.ReadText(dialogPath(s, h, p))
+	asked, err := store.ReadText(dialogPath(s, h, p))
 	if err != nil {
 		return nil
 	}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/agent-tripwire/tripwire/settings"
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 // cursor is the place in one transcript, and what it takes to go on from there.
@@ -45,7 +46,7 @@ func (h *Host) cursorPath(s *settings.Settings, transcript string) string {
 // loadCursor returns the start of the transcript if there is no sound cursor.
 func loadCursor(path string) cursor {
 	var c cursor
-	if data, err := settings.ReadText(path); err != nil || json.Unmarshal(data, &c) != nil || c.Offset < 0 {
+	if data, err := store.ReadText(path); err != nil || json.Unmarshal(data, &c) != nil || c.Offset < 0 {
 		return cursor{}
 	}
 	return c
@@ -56,7 +57,7 @@ func (c cursor) save(path string) error {
 	if err != nil {
 		return err
 	}
-	return settings.ReplaceCache(path, data)
+	return store.ReplaceCache(path, data)
 }
 
 func sealAt(file io.ReaderAt, offset int64) uint32 {

@@ -14,6 +14,7 @@ import (
 	"github.com/agent-tripwire/tripwire/hook"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/settings"
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 // secret is in the arguments of every call.
@@ -144,7 +145,7 @@ func newMachine(t *testing.T, d dialect, config string) *machine {
 	}
 	home := settings.Home(filepath.Join(m.dir, "tripwire"))
 	if config != "" {
-		m.check(settings.ReplaceFile(home.ConfigPath(), []byte(config)))
+		m.check(store.Replace(home.ConfigPath(), []byte(config)))
 	}
 	m.recorder = hook.NewRecorder(home.Live(func(err error) { t.Error(err) }), func(err error) { t.Log(err) })
 	m.settings, _ = m.recorder.InForce()

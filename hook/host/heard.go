@@ -10,6 +10,7 @@ import (
 	"github.com/agent-tripwire/tripwire/hook"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/settings"
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 // Hearing is what has been heard from one host.
@@ -32,7 +33,7 @@ func Heard(s *settings.Settings, name string) Hearing {
 		hearing.Last = info.ModTime()
 	}
 	if info, err := os.Stat(hearingPath(s, name, "unreadable")); err == nil {
-		count, _ := settings.ReadText(hearingPath(s, name, "unreadable"))
+		count, _ := store.ReadText(hearingPath(s, name, "unreadable"))
 		hearing.Unreadable, _ = strconv.ParseUint(string(count), 10, 64)
 		hearing.LastUnreadable = info.ModTime()
 	}
@@ -53,7 +54,7 @@ func AtWork(s *settings.Settings) []*Host {
 func (h *Host) noteHeard(s *settings.Settings) {
 	path, now := hearingPath(s, h.Name, "heard"), time.Now()
 	if os.Chtimes(path, now, now) != nil {
-		_ = settings.ReplaceCache(path, nil)
+		_ = store.ReplaceCache(path, nil)
 	}
 }
 
@@ -63,12 +64,12 @@ func (h *Host) notUnderstood(recorder *hook.Recorder, count func() int) {
 	const patience = 100 * time.Millisecond
 	s, _ := recorder.InForce()
 	// Without the lock, counting twice is better than not at all.
-	if unlock, err := events.Lock(context.Background(), hearingPath(s, h.Name, "lock"), patience); err == nil {
+	if unlock, err := store.Lock(context.Background(), hearingPath(s, h.Name, "lock"), patience); err == nil {
 		defer unlock()
 	}
 	if n := count(); n > 0 {
 		recorder.Lose(events.Unreadable, n)
 		total := Heard(s, h.Name).Unreadable + uint64(n)
-		_ = settings.ReplaceCache(hearingPath(s, h.Name, "unreadable"), strconv.AppendUint(nil, total, 10))
+		_ = store.ReplaceCache(hearingPath(s, h.Name, "unreadable"), strconv.AppendUint(nil, total, 10))
 	}
 }

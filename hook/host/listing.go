@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/agent-tripwire/tripwire/settings"
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 // listed is one version of one transcript.
@@ -99,7 +100,7 @@ func (h *Host) saveSwept(s *settings.Settings, all []listed, done swept) {
 			data = append(data, v[:]...)
 		}
 	}
-	_ = settings.ReplaceCache(h.sweptPath(s), data)
+	_ = store.ReplaceCache(h.sweptPath(s), data)
 }
 
 // pruneCursors removes those of transcripts that are long gone. A young one

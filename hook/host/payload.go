@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/agent-tripwire/tripwire/hook/skim"
-	"github.com/agent-tripwire/tripwire/settings"
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 // How much of a payload or a call is held.
@@ -70,7 +70,7 @@ func awaitPayload(stdin io.Reader) (*payload, error) {
 
 // readPayload reads junk to its end too, so that the host's write does not fail.
 func readPayload(stdin io.Reader, begun chan<- struct{}) (*payload, error) {
-	p, text, buffer := &payload{payloadShape.NewScanner()}, settings.Text(stdin), make([]byte, 4<<10)
+	p, text, buffer := &payload{payloadShape.NewScanner()}, store.Text(stdin), make([]byte, 4<<10)
 	for failure := errNoPayload; ; {
 		n, err := text.Read(buffer)
 		if n > 0 && errors.Is(failure, errNoPayload) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/agent-tripwire/tripwire/settings"
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 // maxFileBytes is generous because Claude Code keeps its state beside its MCP servers.
@@ -16,7 +16,7 @@ const maxFileBytes = 64 << 20
 
 const byteOrderMark = "\uFEFF"
 
-// file is another program's file. Unlike settings.ReadText, it can be written back byte for byte.
+// file is another program's file. Unlike store.ReadText, it can be written back byte for byte.
 type file struct {
 	exists, bom bool
 	text        string
@@ -76,7 +76,7 @@ func writeFile(path string, f file) error {
 	if f.bom {
 		f.text = byteOrderMark + f.text
 	}
-	if err := os.MkdirAll(filepath.Dir(path), settings.DirMode); err != nil {
+	if err := os.MkdirAll(filepath.Dir(path), store.DirMode); err != nil {
 		return err
 	}
 	if old, err := os.Stat(path); err == nil {
@@ -84,7 +84,7 @@ func writeFile(path string, f file) error {
 			return err
 		}
 	}
-	return os.WriteFile(path, []byte(f.text), settings.FileMode)
+	return os.WriteFile(path, []byte(f.text), store.FileMode)
 }
 
 // replace swaps the file in one step, as a host may be reading it. It is not done

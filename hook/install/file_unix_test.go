@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/agent-tripwire/tripwire/settings"
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 func TestWritingKeepsLinksModeOwnerAndMark(t *testing.T) {
@@ -27,7 +27,7 @@ func TestWritingKeepsLinksModeOwnerAndMark(t *testing.T) {
 			t.Fatal(err)
 		}
 		after, content := must[os.FileInfo](t)(os.Stat(dotfile)), must[[]byte](t)(os.ReadFile(dotfile))
-		if string(content) != byteOrderMark+"old and new" || !settings.SameFile(dotfile, path) || after.Mode() != before.Mode() ||
+		if string(content) != byteOrderMark+"old and new" || !store.SameFile(dotfile, path) || after.Mode() != before.Mode() ||
 			after.Sys().(*syscall.Stat_t).Uid != before.Sys().(*syscall.Stat_t).Uid {
 			t.Errorf("%s: %q, %v", name, content, after.Mode())
 		}

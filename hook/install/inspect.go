@@ -11,7 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agent-tripwire/tripwire/hook/host"
-	"github.com/agent-tripwire/tripwire/settings"
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 // State is a host's wiring as its files show it.
@@ -99,7 +99,7 @@ func (s *State) readTrust(found []wiredHook) error {
 	for _, hook := range found {
 		place, trusted := fmt.Sprintf(":%s:%d:%d", snakeCase(hook.event), hook.group, hook.index), false
 		for key, note := range config.Hooks.State {
-			if path, ok := strings.CutSuffix(key, place); ok && settings.SameFile(path, s.Wiring.HooksFile) {
+			if path, ok := strings.CutSuffix(key, place); ok && store.SameFile(path, s.Wiring.HooksFile) {
 				trusted = trusted || note.TrustedHash != "" && !isFalse(note.Enabled)
 			}
 		}

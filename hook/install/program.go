@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/agent-tripwire/tripwire/settings"
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 // Program is the tripwire that hosts are to run. They filter the environment, so
@@ -25,7 +26,7 @@ func Running(home settings.Home) (Program, error) {
 	if err != nil {
 		return Program{}, err
 	}
-	if link, err := exec.LookPath(os.Args[0]); err == nil && settings.SameFile(link, path) {
+	if link, err := exec.LookPath(os.Args[0]); err == nil && store.SameFile(link, path) {
 		path, err = filepath.Abs(link)
 		return Program{path, home}, err
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/agent-tripwire/tripwire/hook/host"
 	"github.com/agent-tripwire/tripwire/settings"
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 // receipt is what an uninstall cannot read from a file itself: whether it was
@@ -57,7 +58,7 @@ func (c *config) loadReceipt(home settings.Home) receipt {
 }
 
 func readReceipt(name string) (r receipt, ok bool) {
-	data, err := settings.ReadText(name)
+	data, err := store.ReadText(name)
 	return r, err == nil && json.Unmarshal(data, &r) == nil
 }
 
@@ -109,7 +110,7 @@ func (r *receipt) save(home settings.Home) error {
 	if err != nil {
 		return err
 	}
-	return settings.ReplaceFile(r.file(home), data)
+	return store.Replace(r.file(home), data)
 }
 
 // discard removes the receipt, and the folders that it leaves empty.

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/agent-tripwire/tripwire/settings"
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 const commandPatience = 30 * time.Second
@@ -103,7 +104,7 @@ func (s Service) Install(ctx context.Context) error {
 	if !fresh {
 		_ = run(ctx, s.stop)
 	}
-	if err := settings.ReplaceFile(s.Path, data); err != nil {
+	if err := store.Replace(s.Path, data); err != nil {
 		return err
 	}
 	if err := run(ctx, s.start); err != nil {

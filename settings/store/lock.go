@@ -1,4 +1,4 @@
-package events
+package store
 
 import (
 	"context"
@@ -9,8 +9,6 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-
-	"github.com/agent-tripwire/tripwire/settings"
 )
 
 // ErrBusy means that another process held a lock for too long.
@@ -18,16 +16,16 @@ var ErrBusy = errors.New("another process holds the lock")
 
 // Lock takes an exclusive lock on a file, which it creates if need be. It never
 // waits for ever, because the holder may be a stopped process.
-func Lock(ctx context.Context, path string, patience time.Duration) (unlock func(), err error) {
-	if err := os.MkdirAll(filepath.Dir(path), settings.DirMode); err != nil {
+func Lock(ctx context.Context, path string, timeout time.Duration) (unlock func(), err error) {
+	if err := os.MkdirAll(filepath.Dir(path), DirMode); err != nil {
 		return nil, err
 	}
-	lock := flock.New(path, flock.SetPermissions(settings.FileMode))
+	lock := flock.New(path, flock.SetPermissions(FileMode))
 	locked, err := lock.TryLock()
 	if !locked && err == nil {
-		ctx, cancel := context.WithTimeout(ctx, patience)
+		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
-		_, err = lock.TryLockContext(ctx, min(time.Millisecond+patience/500, 50*time.Millisecond))
+		_, err = lock.TryLockContext(ctx, min(time.Millisecond+timeout/500, 50*time.Millisecond))
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf("%w %s", ErrBusy, path)

@@ -1,9 +1,13 @@
-package settings
+// Package store keeps tripwire's private files: it replaces, stamps and locks
+// them, loads and saves JSON state, and reads text in bounded memory.
+package store
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 )
 
 // Nobody but the owner may read tripwire's folders and files.
@@ -12,14 +16,14 @@ const (
 	FileMode = 0o600
 )
 
-// ReplaceFile writes a private file, and its folder if need be. Readers, and
+// Replace writes a private file, and its folder if need be. Readers, and
 // the next start after a crash, see either the old content or the new.
-func ReplaceFile(path string, data []byte) error { return replace(path, data, (*os.File).Sync) }
+func Replace(path string, data []byte) error { return replace(path, data, (*os.File).Sync) }
 
-// ReplaceCache is ReplaceFile without the wait for the disk, for what costs less to make again after a crash.
-func ReplaceCache(path string, data []byte) error {
-	return replace(path, data, func(*os.File) error { return nil })
-}
+// ReplaceCache is Replace without the wait for the disk, for what costs less to make again after a crash.
+func ReplaceCache(path string, data []byte) error { return replace(path, data, skipSync) }
+
+func skipSync(*os.File) error { return nil }
 
 func replace(path string, data []byte, sync func(*os.File) error) error {
 	dir := filepath.Dir(path)
@@ -40,6 +44,14 @@ func replace(path string, data []byte, sync func(*os.File) error) error {
 	return err
 }
 
+// Open opens a regular file for reading. Opening a pipe would wait for a writer, and hold up a call.
+func Open(path string) (*os.File, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file", path)
+	}
+	return os.Open(path)
+}
+
 // Stamp tells one version of a file from the next without reading it.
 // A file that is not there has the zero Stamp.
 type Stamp struct{ size, modified int64 }
@@ -52,6 +64,9 @@ func StampOf(path string) Stamp {
 	}
 	return Stamp{info.Size(), info.ModTime().UnixNano()}
 }
+
+// Modified returns when the file was last written.
+func (s Stamp) Modified() time.Time { return time.Unix(0, s.modified) }
 
 // SameFile reports whether two paths lead to one file that exists.
 func SameFile(a, b string) bool {
