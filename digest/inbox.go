@@ -86,7 +86,7 @@ func (in Inbox) gather(from Mark) (*Digest, Mark, error) {
 	digest.Bursts, digest.BurstCount = bursts.Newest(), bursts.Count()
 	digest.Groups = rows.newest()
 	next := from.After(reading)
-	digest.repeats = rows.count == 0 && len(reading.Faults) == 0 && from.notices == nil && from.Waiting == next.Waiting
+	digest.repeats = rows.count == 0 && len(reading.Faults)+len(reading.Warnings) == 0 && from.notices == nil && from.Waiting == next.Waiting
 	if rows.count > 0 {
 		next.Recent = bursts.recent()
 	}

@@ -64,6 +64,9 @@ func (m Mark) Warnings(reading events.Reading) []string {
 	if reading.Backlog.Rows > 0 {
 		warnings = append(warnings, reading.Backlog.String())
 	}
+	for _, warning := range reading.Warnings {
+		warnings = append(warnings, warning.String())
+	}
 	// Much damage of one kind must not crowd out another kind.
 	const perKind = 2
 	counts, unlisted := map[events.FaultKind]int{}, 0

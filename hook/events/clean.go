@@ -57,14 +57,16 @@ func Name(name string) string {
 }
 
 // Line makes text one printable line of at most 160 characters.
-func Line(text string) string {
+func Line(text string) string { return lineWithin(text, MaxWhy) }
+
+func lineWithin(text string, limit int) string {
 	if isLine(text) {
 		return text
 	}
-	kept := make([]rune, 0, MaxWhy)
+	kept := make([]rune, 0, limit)
 	for _, c := range text {
-		if len(kept) == MaxWhy {
-			kept[MaxWhy-1] = '…'
+		if len(kept) == limit {
+			kept[limit-1] = '…'
 			break
 		}
 		if !unicode.IsPrint(c) {

@@ -19,6 +19,8 @@ type Position struct {
 
 	Told   []Fault `json:"told,omitempty"`
 	Losses Losses  `json:"losses,omitempty"`
+	// Warned has the ids of the standing warnings that the reader has heard.
+	Warned []string `json:"warned,omitempty"`
 }
 
 func (p *Position) moveTo(v *view, l *line) {

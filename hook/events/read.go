@@ -11,9 +11,10 @@ type Reading struct {
 	// Next is where to read from once the rows and faults have been delivered.
 	Next Position
 	Head Head
-	// Faults are those that the position had not been told of.
-	Faults  []Fault
-	Backlog Backlog
+	// Faults and Warnings are those that the position had not been told of.
+	Faults   []Fault
+	Warnings []Warning
+	Backlog  Backlog
 	// More is set if visit stopped the reading.
 	More bool
 }
@@ -32,6 +33,7 @@ func (l *Log) Read(from Position, visit func(*Row) bool) (Reading, error) {
 		err = l.readOn(&r, visit)
 	}
 	r.tell(l.verified()...)
+	r.warn(l.Warnings(), from.Warned)
 
 	r.Next.Losses = l.Losses()
 	for _, kind := range slices.Sorted(maps.Keys(r.Next.Losses)) {
