@@ -37,6 +37,7 @@ type Recording struct {
 	Machine       string    `json:"machine"`
 	Retention     Retention `json:"retention"`
 	Rules         []Rule    `json:"rules"`
+	Aims          Aims      `json:"aims,omitempty"`
 }
 
 // Retention bounds the log: MaxFiles files of MaxFileMB each, the live one included.

@@ -26,6 +26,9 @@ func (s *Settings) validate() error {
 	if err := s.Ignore.validate(); err != nil {
 		return fmt.Errorf("ignore%w", err)
 	}
+	if err := s.Aims.validate(); err != nil {
+		return err
+	}
 	for i, rule := range s.Rules {
 		if err := rule.Validate(); err != nil {
 			return fmt.Errorf("rules[%d].%w", i, err)
