@@ -68,7 +68,7 @@ func TestAFileAsPeopleSaveIt(t *testing.T) {
 func TestAMistakeIsNamed(t *testing.T) {
 	for config, want := range map[string]string{
 		"{\n\"record_error\": true}":                                             `line 2: unknown key "record_error"; did you mean "record_errors"?`,
-		`{"extra": {}}`:                                                          `unknown key "extra"; use one of burst, `,
+		`{"extra": {}}`:                                                          `unknown key "extra"; use one of aims, burst, `,
 		`{"burst": {"count": 1.9}}`:                                              "burst.count: must be a whole number",
 		`{"burst": {"within": 5}}`:                                               "burst.within: must be a length of time",
 		`{"ignore": "a,b"}`:                                                      "ignore: must be a list",
