@@ -1,6 +1,8 @@
 package hook
 
 import (
+	"crypto/rand"
+	"encoding/hex"
 	"strings"
 	"time"
 
@@ -20,8 +22,26 @@ type Call struct {
 	Session string
 	Agent   string
 
-	ID       string // The host's id for the call, if it gave one.
-	GlobalID bool   // The id is unique across sessions, as Claude Code's are.
+	// Observer says who saw the call, so that two views of it become one row.
+	Observer events.Observer
+
+	// Folder is where the session was started. It names the row's project, unless Project does.
+	Folder  string
+	Project string
+	// Cwd is where the call ran, if not in Folder. It serves only to judge paths.
+	Cwd string
+	// Aim, if it is set, stands in for the aim of the call's own arguments.
+	Aim events.Aim
+
+	ID string // The host's id for the call, if it gave one.
+	// GlobalID means that the call may appear in several sessions under this id,
+	// as it does in a fork of a Claude Code session.
+	GlobalID bool
+	// Occurrence tells apart calls that share an id, as where a back end numbers
+	// them from 0. It must be the same whenever this observer sees the call again,
+	// as the request's timestamp is. It is ignored if the id is plainly random.
+	// A relay needs none, since it sees each call once.
+	Occurrence string
 	// UnseenID means that the host shows the id to no server, so a relay's row
 	// for this call can be told only by tool, how, by and time.
 	UnseenID bool
@@ -35,7 +55,11 @@ type Call struct {
 }
 
 // NewSession names a connection for which no host has given a session id.
-func NewSession() string { return events.NewID("", "")[:16] }
+func NewSession() string {
+	var id [8]byte
+	_, _ = rand.Read(id[:]) // It cannot fail.
+	return hex.EncodeToString(id[:])
+}
 
 // Drill is the state of the drill's switch. The zero Drill is off.
 type Drill struct {

@@ -13,7 +13,7 @@ const (
 	maxQueuedRows  = 20_000
 	// restBetweenBatches makes a flood of refusals share each write and sync.
 	restBetweenBatches = 10 * time.Millisecond
-	closePatience      = 5 * time.Second
+	closeTimeout       = 5 * time.Second
 )
 
 // Queue records calls in the background. It is safe for concurrent use.
@@ -28,10 +28,10 @@ type Queue struct {
 }
 
 type backlog struct {
-	calls   []Call
-	bytes   int
-	entries []events.Entry // Of calls that there was no room to hold.
-	losses  map[events.Loss]int
+	calls  []Call
+	bytes  int
+	rows   []Judged // Of calls that there was no room to hold.
+	losses map[events.Loss]int
 }
 
 // NewQueue starts a Queue, which the caller must close.
@@ -56,10 +56,10 @@ func (q *Queue) Put(call Call) {
 	if held {
 		return
 	}
-	for _, entry := range q.recorder.judge(q.recorder.setup(), []Call{call}) {
+	if row, ok := q.recorder.Judge(&call); ok {
 		q.change(func(b *backlog) {
-			if len(b.entries) < maxQueuedRows {
-				b.entries = append(b.entries, entry)
+			if len(b.rows) < maxQueuedRows {
+				b.rows = append(b.rows, row)
 			} else {
 				b.lose(events.Unwritten)
 			}
@@ -111,9 +111,9 @@ func (q *Queue) flush() {
 	q.waiting = backlog{}
 	q.mu.Unlock()
 
-	if len(batch.calls)+len(batch.entries) > 0 {
-		s := q.recorder.setup()
-		q.recorder.store(s, append(q.recorder.judge(s, batch.calls), batch.entries...))
+	if len(batch.calls)+len(batch.rows) > 0 {
+		q.recorder.refresh()
+		q.recorder.Store(append(q.recorder.judgeAll(batch.calls), batch.rows...)...)
 	}
 	for kind, count := range batch.losses {
 		q.recorder.Lose(kind, count)
@@ -125,7 +125,7 @@ func (q *Queue) Close() {
 	close(q.closing)
 	select {
 	case <-q.closed:
-	case <-time.After(closePatience):
+	case <-time.After(closeTimeout):
 		q.recorder.warn(errors.New("the disk did not answer, so the last rows may be lost"))
 	}
 }

@@ -1,16 +1,15 @@
 // Package hook is the recorder: a finished call goes in, at most one row comes
 // out, and it never fails its caller.
 //
-// Hosts and commands call [Recorder.Record], which returns once the rows are on
-// disk. Relays use a [Queue], which never makes a call wait for the disk.
+// [Recorder.Judge] turns a call into a row that holds nothing of its arguments,
+// and [Recorder.Store] returns once such rows are on disk. Relays use a [Queue],
+// which never makes a call wait for the disk.
 package hook
 
 import (
 	"cmp"
-	"fmt"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/hook/refusal"
@@ -26,9 +25,9 @@ type Recorder struct {
 	live *settings.Live
 	warn func(error)
 
-	mu     sync.Mutex
-	latest *setup
-	warned atomic.Bool
+	latest   atomic.Pointer[setup]
+	projects projects
+	warned   atomic.Bool
 }
 
 // setup is what follows from one version of the settings.
@@ -44,106 +43,85 @@ func NewRecorder(live *settings.Live, warn func(error)) *Recorder {
 	return &Recorder{live: live, warn: warn}
 }
 
-func (r *Recorder) setup() *setup {
-	current := r.live.Current()
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.latest == nil || r.latest.Settings != current {
-		r.latest = &setup{current, refusal.New(current.Recording), events.Open(current), sync.OnceValue(current.MachineName)}
+// refresh looks at the config file, and so waits if the folder hangs.
+func (r *Recorder) refresh() *setup {
+	current, s := r.live.Current(), r.latest.Load()
+	if s == nil || s.Settings != current {
+		s = &setup{current, refusal.New(current.Recording), events.Open(current), sync.OnceValue(current.MachineName)}
+		r.latest.Store(s)
 	}
-	return r.latest
+	return s
 }
 
-// InForce returns the settings of the moment, and their rules.
+// setup returns what the last refresh found. Only its first use can touch the disk.
+func (r *Recorder) setup() *setup {
+	if s := r.latest.Load(); s != nil {
+		return s
+	}
+	return r.refresh()
+}
+
+// InForce returns the settings of the moment, and their rules. It looks at the
+// config file, and so waits if the folder hangs.
 func (r *Recorder) InForce() (*settings.Settings, *refusal.Engine) {
+	s := r.refresh()
+	return s.Settings, s.rules
+}
+
+// Latest returns what [Recorder.InForce] last did, without touching the disk again.
+func (r *Recorder) Latest() (*settings.Settings, *refusal.Engine) {
 	s := r.setup()
 	return s.Settings, s.rules
 }
 
-// Record stores a row for each call that was refused, and returns how many were
-// new. It reports false if rows were lost; it has then warned and counted them.
+// Record judges calls under the settings of the moment, and stores the refused ones as [Recorder.Store] does.
 func (r *Recorder) Record(calls ...Call) (stored int, ok bool) {
-	if len(calls) == 0 {
-		return 0, true
-	}
-	s := r.setup()
-	return r.store(s, r.judge(s, calls))
+	r.refresh()
+	return r.Store(r.judgeAll(calls)...)
+}
+
+// Store returns how many of the rows were new. It reports false if some were
+// lost; it has then warned and counted them.
+func (r *Recorder) Store(rows ...Judged) (stored int, ok bool) {
+	receipt, err := r.store(rows)
+	r.Lose(events.Unwritten, receipt.Unwritten)
+	return receipt.Accepted, err == nil
+}
+
+// TryStore is [Recorder.Store] for rows that are safe elsewhere, as in a
+// transcript. After an error it counts no loss: the caller must bring them again.
+func (r *Recorder) TryStore(rows ...Judged) (stored int, err error) {
+	receipt, err := r.store(rows)
+	return receipt.Accepted, err
 }
 
 // Lose counts input that may have held a refusal, so that every reader hears of it.
 func (r *Recorder) Lose(kind events.Loss, count int) {
 	if count > 0 {
-		r.setup().log.Lose(kind, count)
+		r.refresh().log.Lose(kind, count)
 	}
 }
 
-func (r *Recorder) judge(s *setup, calls []Call) []events.Entry {
-	var entries []events.Entry
-	var unpaired []unpaired
-	for i := range calls {
-		call := &calls[i]
-		row, refused := r.rowOf(s, call)
-		if refused && call.UnseenID {
-			unpaired = append(unpaired, newUnpaired(len(entries), call))
+func (r *Recorder) store(rows []Judged) (events.Receipt, error) {
+	if len(rows) == 0 {
+		return events.Receipt{}, nil
+	}
+	log := r.refresh().log
+	entries := make([]events.Entry, len(rows))
+	for i := range rows {
+		entries[i] = events.Entry{Row: rows[i].Row, Alias: rows[i].alias}
+		if rows[i].Row.Project == "" {
+			entries[i].Row.Project = r.projects.nameOf(rows[i].folder)
 		}
-		if refused {
-			entries = append(entries, events.Entry{Row: row})
-		}
 	}
-	findTwins(s.log, entries, unpaired)
-	return entries
-}
-
-func (r *Recorder) rowOf(s *setup, call *Call) (row events.Row, refused bool) {
-	defer func() {
-		// The panic's value could quote the call.
-		if recover() != nil {
-			s.log.Lose(events.Uninspected, 1)
-			r.warnOnce(fmt.Errorf("a call to %s could not be judged; this is a bug in tripwire", events.Name(call.Tool)))
-		}
-	}()
-	verdict, name := s.verdictOn(call), cmp.Or(call.Name, call.Tool)
-	ignored := verdict.How != events.Drill && (s.Ignore.Match(name) || s.Ignore.Match(call.Tool))
-	if verdict.How == "" || ignored || verdict.How == events.Error && !s.RecordErrors {
-		return events.Row{}, false
-	}
-	scope := "session " + call.Session
-	if call.GlobalID {
-		scope = "global"
-	}
-	row = events.Row{
-		ID: events.NewID(scope, call.ID), Time: call.Time, Machine: s.machine(),
-		Source: call.Source, Session: call.Session, Agent: call.Agent, Tool: name,
-		How: verdict.How, By: verdict.By, Why: verdict.Why, Call: call.ID,
-	}
-	if row.Time.IsZero() {
-		row.Time = time.Now()
-	}
-	return row.Cleaned(), true
-}
-
-func (s *setup) verdictOn(call *Call) refusal.Verdict {
-	if call.Finding.How != "" {
-		return s.rules.Word(call.Call, call.Finding)
-	}
-	verdict, _ := s.rules.Judge(call.Call, call.Answer)
-	if verdict.How == events.Timeout && call.Asking {
-		return s.rules.Word(call.Call, refusal.Finding{How: events.ApprovalTimeout})
-	}
-	return verdict
-}
-
-func (r *Recorder) store(s *setup, entries []events.Entry) (int, bool) {
-	if len(entries) == 0 {
-		return 0, true
-	}
-	receipt, err := s.log.Append(entries...)
+	findDuplicates(log, rows, entries)
+	receipt, err := log.Append(entries...)
 	if trouble := cmp.Or(err, receipt.Trouble); trouble != nil {
 		r.warnOnce(trouble)
 	} else {
 		r.warned.Store(false)
 	}
-	return receipt.Accepted, err == nil
+	return receipt, err
 }
 
 func (r *Recorder) warnOnce(err error) {

@@ -32,7 +32,7 @@ type Report struct {
 func (r *Report) Check() (Call, error) {
 	call := Call{
 		Call:   refusal.Call{Tool: r.Tool, Server: r.Source, Arguments: r.Arguments, ArgumentsLost: r.argumentsLost},
-		Source: r.Source, Session: r.Session, Agent: r.Agent, ID: r.Call,
+		Source: r.Source, Session: r.Session, Agent: r.Agent, ID: r.Call, Observer: events.ByRecord,
 		Finding: refusal.Finding{How: events.How(strings.ToLower(r.How)), By: r.By, RuleID: r.Rule, Reason: r.Why, Firsthand: true},
 		// A guard in Claude Code has the ids that its transcripts have, and must not double their rows.
 		GlobalID: strings.HasPrefix(r.Call, "toolu_"),
@@ -78,7 +78,7 @@ var ErrLost = errors.New("some rows could not be stored")
 // leaves out is taken from defaults. A bad line goes to bad, and the rest are kept.
 func (r *Recorder) RecordLines(input io.Reader, defaults Report, bad func(error)) error {
 	lines := bufio.NewReaderSize(store.Text(input), 4<<10)
-	batches, lost := make(chan []events.Entry, maxBatchesWaiting), make(chan error)
+	batches, lost := make(chan []Judged, maxBatchesWaiting), make(chan error)
 	go func() { lost <- r.storeAll(batches) }()
 	err := r.judgeLines(lines, defaults, bad, batches)
 	close(batches)
@@ -86,19 +86,19 @@ func (r *Recorder) RecordLines(input io.Reader, defaults Report, bad func(error)
 }
 
 // storeAll gives one write and one sync to all that was judged during the last.
-func (r *Recorder) storeAll(batches <-chan []events.Entry) (lost error) {
+func (r *Recorder) storeAll(batches <-chan []Judged) (lost error) {
 	for entries := range batches {
 		for range len(batches) {
 			entries = append(entries, <-batches...)
 		}
-		if _, ok := r.store(r.setup(), entries); !ok {
+		if _, ok := r.Store(entries...); !ok {
 			lost = ErrLost
 		}
 	}
 	return lost
 }
 
-func (r *Recorder) judgeLines(lines *bufio.Reader, defaults Report, bad func(error), batches chan<- []events.Entry) error {
+func (r *Recorder) judgeLines(lines *bufio.Reader, defaults Report, bad func(error), batches chan<- []Judged) error {
 	var batch []Call
 	unreadable := 0
 	for number := 1; ; number++ {
@@ -113,7 +113,8 @@ func (r *Recorder) judgeLines(lines *bufio.Reader, defaults Report, bad func(err
 		}
 		// A guard that pipes its log in must not wait for a batch to fill.
 		if waiting, _ := lines.Peek(lines.Buffered()); bytes.IndexByte(waiting, '\n') < 0 {
-			batches <- r.judge(r.setup(), batch)
+			r.refresh()
+			batches <- r.judgeAll(batch)
 			r.Lose(events.Unreadable, unreadable)
 			batch, unreadable = batch[:0], 0
 		}

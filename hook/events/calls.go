@@ -24,7 +24,7 @@ const (
 )
 
 // find reports whether the key is there, and if not, where it belongs.
-func (x *callIndex) find(key callKey) (found bool, free int64, err error) {
+func (x *callIndex) find(key CallKey) (found bool, free int64, err error) {
 	want := max(uint64(key), 1) // Zero marks a free slot.
 	levelStart, buckets := int64(0), uint64(firstBuckets)
 	for range maxLevels {
@@ -49,7 +49,7 @@ func (x *callIndex) find(key callKey) (found bool, free int64, err error) {
 }
 
 // add reports whether the key is new.
-func (x *callIndex) add(key callKey) (bool, error) {
+func (x *callIndex) add(key CallKey) (bool, error) {
 	found, free, err := x.find(key)
 	if found || err != nil {
 		return false, err
@@ -57,3 +57,21 @@ func (x *callIndex) add(key callKey) (bool, error) {
 	_, err = x.file.WriteAt(binary.BigEndian.AppendUint64(nil, max(uint64(key), 1)), free)
 	return true, err
 }
+
+// Known reports, for each key, whether the log has a row for that call. It takes
+// no lock, so the answer may be out of date at once.
+func (l *Log) Known(keys []CallKey) []bool {
+	known := make([]bool, len(keys))
+	file, err := os.Open(l.callsPath())
+	if err != nil {
+		return known
+	}
+	defer file.Close()
+	index := callIndex{file: file}
+	for i, key := range keys {
+		known[i], _, _ = index.find(key) // The writer reports a damaged index.
+	}
+	return known
+}
+
+func (l *Log) callsPath() string { return l.settings.StatePath("calls") }

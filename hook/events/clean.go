@@ -89,14 +89,12 @@ func isLine(text string) bool {
 }
 
 func (r *Row) clean() {
-	for _, name := range [...]*string{&r.ID, &r.Machine, &r.Source, &r.Session, &r.Tool, (*string)(&r.How)} {
-		if *name = Name(*name); *name == "" {
-			*name = unknown
+	for i := range Fields {
+		field := &Fields[i]
+		text := field.Text(r)
+		if *text = field.clean(*text); *text == "" && field.required {
+			*text = unknown
 		}
-	}
-	r.Agent, r.By, r.Call, r.Prev = Name(r.Agent), Name(r.By), Name(r.Call), Name(r.Prev)
-	if r.Why = Line(r.Why); r.Why == "" {
-		r.Why = unknown
 	}
 	const year9999 = 253370764800
 	if seconds := r.Time.Unix(); seconds < 0 || seconds > year9999 {
@@ -109,4 +107,16 @@ func (r *Row) clean() {
 func (r Row) Cleaned() Row {
 	r.clean()
 	return r.Clone()
+}
+
+// Clone returns a row that shares no memory with the block of the log that it
+// was read from. Keep clones, or each kept row pins its block.
+func (r *Row) Clone() Row {
+	clone := *r
+	for i := range Fields {
+		text := Fields[i].Text(&clone)
+		*text = strings.Clone(*text)
+	}
+	clone.stored = strings.Clone(r.stored)
+	return clone
 }

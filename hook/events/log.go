@@ -13,8 +13,8 @@ import (
 
 // How long each side waits for the lock.
 const (
-	writerPatience = 50 * time.Millisecond
-	readerPatience = time.Second
+	writerTimeout = 50 * time.Millisecond
+	readerTimeout = time.Second
 )
 
 // Log is a handle on the log. It keeps nothing open, and is safe for concurrent use.
@@ -29,9 +29,11 @@ func Open(s *settings.Settings) *Log { return &Log{settings: s, path: s.LogPath(
 // Entry is a row on its way to the log, which sets its Seq and Prev.
 type Entry struct {
 	Row Row `json:"row"`
-	// Twins are the ids of stored rows that may be this same call, seen by an
-	// observer that had no call id. Each can stand for one entry only.
-	Twins []string `json:"twins,omitempty"`
+	// Duplicates are the ids of stored rows that may be another observer's view
+	// of this same call, the likeliest first. Each can stand for one entry only.
+	Duplicates []string `json:"twins,omitempty"`
+	// Alias is a second key under which [Log.Known] finds the call.
+	Alias CallKey `json:"alias,omitempty"`
 }
 
 // Receipt says what became of the entries of one Append.
@@ -39,13 +41,16 @@ type Receipt struct {
 	// Accepted counts the rows that are on disk, in the log or in the spool.
 	// It leaves out calls that the log already had.
 	Accepted int
+	// Unwritten counts the entries, at the end, that could not be stored.
+	Unwritten int
 	// Trouble is a fault that cost no row, but is worth a warning.
 	Trouble error
 }
 
 // Append stores the entries and syncs them to disk. What cannot go into the log
 // now goes into the spool, which the next writer or reader empties. After an
-// error some rows are lost, and every reader will hear how many.
+// error the last [Receipt.Unwritten] entries are in neither: the caller must
+// try them again, or count them with [Log.Lose].
 func (l *Log) Append(entries ...Entry) (Receipt, error) {
 	var receipt Receipt
 	for i := range entries {
@@ -53,7 +58,7 @@ func (l *Log) Append(entries ...Entry) (Receipt, error) {
 	}
 	left := entries
 	if len(left) > 0 && !l.settings.Unknown {
-		err := l.write(writerPatience, func(w *writer) error {
+		err := l.write(writerTimeout, func(w *writer) error {
 			done, stored, err := w.append(entries, false)
 			left, receipt = entries[done:], Receipt{Accepted: stored, Trouble: w.trouble}
 			return err
@@ -66,19 +71,18 @@ func (l *Log) Append(entries ...Entry) (Receipt, error) {
 		return receipt, nil
 	}
 	if err := l.spool(left); err != nil {
-		l.Lose(Unwritten, len(left))
-		return Receipt{Accepted: receipt.Accepted}, fmt.Errorf("rows could not be written: %w", err)
+		return Receipt{Accepted: receipt.Accepted, Unwritten: len(left)}, fmt.Errorf("rows could not be written: %w", err)
 	}
 	receipt.Accepted += len(left)
 	return receipt, nil
 }
 
 // write runs work under the lock, on a log that is whole and has the spool in it.
-func (l *Log) write(patience time.Duration, work func(*writer) error) error {
+func (l *Log) write(timeout time.Duration, work func(*writer) error) error {
 	if err := l.checkLiveFile(); err != nil {
 		return err
 	}
-	unlock, err := store.Lock(context.Background(), l.settings.StatePath("lock"), patience)
+	unlock, err := store.Lock(context.Background(), l.settings.StatePath("lock"), timeout)
 	if err != nil {
 		return err
 	}
@@ -95,7 +99,7 @@ func (l *Log) write(patience time.Duration, work func(*writer) error) error {
 
 // Check reports why a row could not be written now, without writing one.
 func (l *Log) Check() error {
-	return l.write(readerPatience, func(*writer) error { return nil })
+	return l.write(readerTimeout, func(*writer) error { return nil })
 }
 
 // checkLiveFile keeps a device, a pipe or a folder from being used as the log.

@@ -159,7 +159,7 @@ func TestTheIndexGrowsPastAFullBucket(t *testing.T) {
 	defer file.Close()
 	index := callIndex{file: file}
 	for _, wantNew := range []bool{true, false} {
-		for i := range callKey(1000) {
+		for i := range CallKey(1000) {
 			if isNew, err := index.add(i * firstBuckets); isNew != wantNew || err != nil {
 				t.Fatalf("key %d: %v, %v", i, isNew, err)
 			}

@@ -6,11 +6,10 @@
 package events
 
 import (
-	"crypto/rand"
 	"crypto/sha256"
-	"encoding/binary"
 	"encoding/hex"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -24,66 +23,59 @@ const (
 	ApprovalTimeout How = "approval_timeout"
 	Timeout         How = "timeout"
 	NotOffered      How = "not_offered"
+	WentAround      How = "went_around"
 	Drill           How = "drill"
 	Error           How = "error"
 )
 
 // Hows lists every How.
-var Hows = []How{HookRefused, ApprovalDenied, ApprovalTimeout, Timeout, NotOffered, Drill, Error}
+var Hows = []How{HookRefused, ApprovalDenied, ApprovalTimeout, Timeout, NotOffered, WentAround, Drill, Error}
 
 // Valid reports whether h is one of [Hows].
 func (h How) Valid() bool { return slices.Contains(Hows, h) }
 
-// IsVerdict reports whether someone said no. Only such rows count toward a burst.
-func (h How) IsVerdict() bool { return h != Timeout && h != Error && h != Drill }
+// IsVerdict reports whether someone said no. It ranks rows, and has no say in
+// what text may be stored.
+func (h How) IsVerdict() bool { return h != Timeout && h != Error && h != Drill && h != WentAround }
 
 // Row is one refused call. Rows that come from the log are clean, even if the
 // file was edited: names are identifiers, and Why is one printable line.
+// A new text field needs only its line here and its line in [Fields].
 type Row struct {
-	Seq     uint64    `json:"seq"`
-	ID      string    `json:"id"`
-	Time    time.Time `json:"ts"`
-	Machine string    `json:"machine"`
-	Source  string    `json:"source"`
-	Session string    `json:"session"`
-	Agent   string    `json:"agent,omitempty"`
-	Tool    string    `json:"tool"`
-	How     How       `json:"how"`
-	By      string    `json:"by,omitempty"`
-	Why     string    `json:"why"`
-	Call    string    `json:"call,omitempty"`
-	Prev    string    `json:"prev"`
+	Seq     uint64
+	ID      string
+	Time    time.Time
+	Machine string
+	Source  string
+	Project string
+	Session string
+	Agent   string
+	Tool    string
+	Aim     Aim
+	How     How
+	By      string
+	Why     string
+	Call    string
+	Prev    string
+
+	// stored is the row's JSON, kept only if a later version of tripwire wrote
+	// members that this one does not know.
+	stored string
 }
 
-// NewID returns a row id: eight random bytes, which set it apart on every
-// machine, then eight that stand for the call. The log stores one row per call,
-// so rows made with the same scope and call are one. With no call, none are.
-func NewID(scope, call string) string {
-	var id [16]byte
-	_, _ = rand.Read(id[:]) // It cannot fail.
-	if call != "" {
-		binary.BigEndian.PutUint64(id[8:], uint64(keyOf(scope, call)))
-	}
-	return hex.EncodeToString(id[:])
-}
-
-// callKey is what the index remembers of a call.
-type callKey uint64
-
-func keyOf(scope, name string) callKey {
-	sum := sha256.Sum256([]byte(scope + "\x00" + name))
-	return callKey(binary.BigEndian.Uint64(sum[:]))
-}
-
-func (r *Row) key() callKey {
-	var id [16]byte
-	if len(r.ID) == 2*len(id) {
-		if _, err := hex.Decode(id[:], []byte(r.ID)); err == nil {
-			return callKey(binary.BigEndian.Uint64(id[8:]))
+// RuleID returns the ids that the guard gave for its rule, as Why lists them, or
+// "". Unlike the masked words around them, they are the same for every call.
+func (r *Row) RuleID() string {
+	for part := range strings.SplitSeq(r.Why, ": ") {
+		if ids, ok := strings.CutPrefix(part, RulePrefix); ok && IsName(strings.ReplaceAll(ids[:min(len(ids), MaxName)], ", ", "")) {
+			return ids
 		}
 	}
-	return keyOf("id", r.ID)
+	return ""
 }
+
+// RulePrefix opens the part of Why that lists the guard's rule ids.
+const RulePrefix = "rule "
 
 // Hash links a row to the one before: the first half of the SHA-256 of its line.
 type Hash [16]byte

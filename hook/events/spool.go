@@ -95,14 +95,14 @@ func (b Backlog) String() string {
 // adopt the rows of one that was killed.
 func (l *Log) settle() Backlog {
 	waiting := l.spooled()
-	patience := readerPatience
+	timeout := readerTimeout
 	if len(waiting) == 0 {
 		if t, known := l.readTip(); t.Size == l.liveSize() && (known || !l.isRegistered()) {
 			return Backlog{}
 		}
-		patience = 0 // A live writer is most likely at work.
+		timeout = 0 // A live writer is most likely at work.
 	}
-	backlog := Backlog{Cause: l.write(patience, func(*writer) error { return nil })}
+	backlog := Backlog{Cause: l.write(timeout, func(*writer) error { return nil })}
 	for _, path := range waiting {
 		entries, _ := readSpoolFile(path) // Normally it is gone by now.
 		backlog.Rows += len(entries)

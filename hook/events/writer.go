@@ -33,7 +33,7 @@ func (w *writer) open() error {
 	}
 	var tipKnown bool
 	w.tip, tipKnown = w.log.readTip()
-	callsPath := w.log.settings.StatePath("calls")
+	callsPath := w.log.callsPath()
 	if !tipKnown {
 		_, _ = os.Remove(callsPath), os.Remove(w.log.timesPath())
 		// Made now, because a full disk has no room for a folder.
@@ -104,7 +104,8 @@ type sealedRow struct {
 	seq     uint64
 	hash    Hash
 	time    time.Time
-	key     callKey
+	key     CallKey
+	alias   CallKey
 	indexed bool
 	entry   int // Its place among the entries.
 }
@@ -136,12 +137,12 @@ func (w *writer) append(entries []Entry, replay bool) (done, stored int, err err
 // seal chains the new entries from start on, for as many as fit in the live file.
 func (w *writer) seal(entries []Entry, start int, replay bool, limit int64) (lines []byte, rows []sealedRow, next int, err error) {
 	seq, prev := w.tip.Seq, w.tip.Hash
-	batch := map[callKey]bool{}
+	batch := map[CallKey]bool{}
 	for next = start; next < len(entries); next++ {
 		row := entries[next].Row
 		key, indexed := row.key(), replay || row.Call != ""
 		if indexed {
-			known, err := w.knows(key, entries[next].Twins)
+			known, err := w.knows(&entries[next])
 			if err != nil {
 				return nil, nil, start, err
 			}
@@ -157,18 +158,20 @@ func (w *writer) seal(entries []Entry, start int, replay bool, limit int64) (lin
 		}
 		seq, prev = row.Seq, hashOf(lines[begin:])
 		lines = append(lines, '\n')
-		rows = append(rows, sealedRow{seq, prev, row.Time, key, indexed, next})
+		rows = append(rows, sealedRow{seq, prev, row.Time, key, entries[next].Alias, indexed, next})
 	}
 	return lines, rows, next, nil
 }
 
-// knows reports whether the call has a row: its own, or a twin that no other call has claimed.
-func (w *writer) knows(key callKey, twins []string) (bool, error) {
+// knows reports whether the call has a row: its own, or a duplicate that stands
+// for no other call of this observer's.
+func (w *writer) knows(entry *Entry) (bool, error) {
+	key := entry.Row.key()
 	if found, _, err := w.calls.find(key); found || err != nil {
 		return found, err
 	}
-	for _, twin := range twins {
-		if unclaimed, err := w.calls.add(keyOf("twin", twin)); unclaimed || err != nil {
+	for _, id := range entry.Duplicates {
+		if unclaimed, err := w.calls.add(KeyOf("twin"+string(entry.Row.Observer()), id)); unclaimed || err != nil {
 			_, indexErr := w.calls.add(key)
 			return true, errors.Join(err, indexErr)
 		}
@@ -202,6 +205,11 @@ func (w *writer) commit(lines []byte, rows []sealedRow) (int, error) {
 func (w *writer) adopt(row sealedRow) error {
 	if row.indexed {
 		if _, err := w.calls.add(row.key); err != nil {
+			return err
+		}
+	}
+	if row.alias != 0 {
+		if _, err := w.calls.add(row.alias); err != nil {
 			return err
 		}
 	}

@@ -109,8 +109,8 @@ func (e *Engine) judgeByGuard(call Call, answer Answer, args *arguments) (Verdic
 		if !ok {
 			continue
 		}
-		if !r.how().IsVerdict() {
-			found = evidence{} // That text is a result.
+		if !hasReason(r.how()) {
+			found = evidence{}
 		}
 		return Verdict{How: r.how(), By: r.By, Rule: r.Name, Why: e.why(r.Why, phrases[r.how()], found, args)}, true
 	}
@@ -120,12 +120,12 @@ func (e *Engine) judgeByGuard(call Call, answer Answer, args *arguments) (Verdic
 // Word turns a finding into a verdict. A reason that a rule knows names its guard.
 func (e *Engine) Word(call Call, finding Finding) Verdict {
 	verdict := Verdict{How: finding.How, By: finding.By, Why: cmp.Or(finding.Phrase, phrases[finding.How])}
-	if !finding.How.IsVerdict() || finding.Reason == "" && finding.RuleID == "" {
+	if !hasReason(finding.How) || finding.Reason == "" && finding.RuleID == "" {
 		return verdict
 	}
 	answer := Answer{Failed: true, Text: finding.Reason}.unwrap()
 	args := argumentsOf(call)
-	if known, ok := e.judgeByGuard(call, answer, args); ok && (known.How.IsVerdict() || known.How == events.Drill) {
+	if known, ok := e.judgeByGuard(call, answer, args); ok && (hasReason(known.How) || known.How == events.Drill) {
 		if finding.Firsthand || finding.How != events.HookRefused && known.How != events.Drill {
 			known.How = finding.How
 		}
@@ -142,12 +142,19 @@ func (e *Engine) Word(call Call, finding Finding) Verdict {
 	return verdict
 }
 
+// hasReason reports whether the text of such an answer is a guard's reason, which
+// may be stored once it is masked. Any other text is a result.
+func hasReason(how events.How) bool {
+	return how == events.HookRefused || how == events.ApprovalDenied || how == events.ApprovalTimeout || how == events.NotOffered
+}
+
 var phrases = map[events.How]string{
 	events.HookRefused:     "refused by a guard",
 	events.ApprovalDenied:  "approval was denied",
 	events.ApprovalTimeout: "approval was not given in time",
 	events.Timeout:         "the call timed out",
 	events.NotOffered:      "the tool was not offered",
+	events.WentAround:      "reached what was refused earlier",
 	events.Drill:           "refused by the drill",
 	events.Error:           "the call failed",
 }
@@ -164,7 +171,7 @@ func (e *Engine) why(phrase, fallback string, found evidence, args *arguments) s
 			}
 		}
 		if len(ids) > 0 {
-			parts = append(parts, "rule "+strings.Join(ids, ", "))
+			parts = append(parts, events.RulePrefix+strings.Join(ids, ", "))
 		}
 		firstLine, _, _ := strings.Cut(strings.TrimSpace(found.reason), "\n")
 		parts = append(parts, mask(firstLine, args))

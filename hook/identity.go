@@ -1,0 +1,93 @@
+package hook
+
+import (
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/agent-tripwire/tripwire/hook/events"
+)
+
+// assumedLength is that of a call whose start is not known.
+const assumedLength = 2 * time.Minute
+
+// identity is what tells one call from another, and finds other observers' rows for it.
+type identity struct {
+	// key is the same whenever one observer sees the call again, and for a random
+	// id, whoever sees it. It is zero for a call that cannot be seen again.
+	key events.CallKey
+	// idKeys are set if the id may repeat. They are the keys of the id alone, within
+	// the session and across sessions. If the log knows neither, no row has the id.
+	idKeys [2]events.CallKey
+	// alias is the one of idKeys that the log should learn, unless it is key itself.
+	alias events.CallKey
+
+	global, unseenID bool
+	serverTool       string
+	started          time.Time
+}
+
+func identify(call *Call, ended time.Time) identity {
+	id := identity{global: call.GlobalID, unseenID: call.UnseenID, serverTool: strings.Clone(events.Name(call.Tool)), started: call.Started}
+	// A request that was written down only with its result says nothing of the start.
+	if id.started.IsZero() || call.UnseenID && !id.started.Before(ended) {
+		id.started = ended.Add(-assumedLength)
+	}
+	if call.ID == "" {
+		return id
+	}
+	scope, otherScope := "session "+call.Session, "global"
+	if call.GlobalID {
+		scope, otherScope = otherScope, scope
+	}
+	id.key = events.KeyOf(scope, call.ID)
+	if isRandom(call.ID) {
+		return id
+	}
+	id.idKeys = [2]events.CallKey{id.key, events.KeyOf(otherScope, call.ID)}
+	switch {
+	case call.Observer == events.ByRelay:
+		id.alias, id.key = id.key, 0
+	case call.Occurrence != "":
+		id.alias, id.key = id.key, events.KeyOf(scope, call.ID+"\x00"+call.Occurrence)
+	}
+	return id
+}
+
+// isRandom reports whether an id plainly cannot repeat: it has a long run of
+// characters that changes between digits, capitals and small letters more often
+// than a name and a counter do. To say no in error costs only a little time.
+func isRandom(id string) bool {
+	const minLength, minChanges = 16, 7
+	for run := range strings.FieldsFuncSeq(id, func(c rune) bool { return c != '-' && classOf(c) == 0 }) {
+		changes, digits := 0, 0
+		for i := 1; i < len(run); i++ {
+			class := classOf(rune(run[i]))
+			if class != classOf(rune(run[i-1])) {
+				changes++
+			}
+			if class == '0' {
+				digits++
+			}
+		}
+		// A tool's name, as in functions.getS3BucketPolicyStatus:0, comes with a dot or a colon.
+		if len(run) >= minLength && changes >= minChanges && digits > 1 && !strings.ContainsAny(id, ".:") {
+			return true
+		}
+	}
+	return false
+}
+
+// classOf returns '0' for a digit, 'A' for a capital, 'a' for a small letter, and otherwise 0.
+func classOf(c rune) rune {
+	switch {
+	case unicode.IsDigit(c):
+		return '0'
+	case unicode.IsUpper(c):
+		return 'A'
+	case unicode.IsLower(c):
+		return 'a'
+	default:
+		return 0
+	}
+}

@@ -1,0 +1,98 @@
+package hook
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/agent-tripwire/tripwire/hook/events"
+	"github.com/agent-tripwire/tripwire/hook/refusal"
+)
+
+// Judged is a refused call on its way to the log. It holds no argument, and
+// shares no memory with the [Call].
+type Judged struct {
+	// Row lacks what storing adds: Seq, Prev, and a Project that comes from the folder.
+	Row events.Row
+
+	folder string
+	identity
+}
+
+// Explanation is what the rules and the settings make of a call.
+type Explanation struct {
+	refusal.Verdict
+	// NoRow says why the call gets no row. It is empty if it gets one.
+	NoRow string
+}
+
+// Explain decides whether a call gets a row, and in what words. It uses the
+// settings that [Recorder.Latest] returns.
+func (r *Recorder) Explain(call *Call) Explanation {
+	s := r.setup()
+	e := Explanation{Verdict: s.verdictOn(call)}
+	switch {
+	case e.How == "":
+		e.NoRow = "this is a success, and no rule for unflagged results matches it"
+	case e.How != events.Drill && (s.Ignore.Match(call.name()) || s.Ignore.Match(call.Tool)):
+		e.NoRow = "the tool is in the ignore setting"
+	case e.How == events.Error && !s.RecordErrors:
+		e.NoRow = "an ordinary failure is recorded only with record_errors"
+	}
+	return e
+}
+
+func (s *setup) verdictOn(call *Call) refusal.Verdict {
+	if call.Finding.How != "" {
+		return s.rules.Word(call.Call, call.Finding)
+	}
+	if !call.Answer.Failed && !s.rules.MayRefuse(call.Call, call.Answer.Text) {
+		return refusal.Verdict{}
+	}
+	verdict, _ := s.rules.Judge(call.Call, call.Answer)
+	if verdict.How == events.Timeout && call.Asking {
+		return s.rules.Word(call.Call, refusal.Finding{How: events.ApprovalTimeout})
+	}
+	return verdict
+}
+
+// Judge returns the call's row, or false if [Recorder.Explain] gives it none.
+// The call's strings may be parts of a buffer that is reused afterwards.
+func (r *Recorder) Judge(call *Call) (judged Judged, refused bool) {
+	defer func() {
+		// The panic's value could quote the call.
+		if recover() != nil {
+			r.Lose(events.Uninspected, 1)
+			r.warnOnce(fmt.Errorf("a call to %s could not be judged; this is a bug in tripwire", events.Name(call.Tool)))
+		}
+	}()
+	verdict := r.Explain(call)
+	if verdict.NoRow != "" {
+		return Judged{}, false
+	}
+	row := events.Row{
+		Time: call.Time, Machine: r.setup().machine(), Source: call.Source, Project: call.Project,
+		Session: call.Session, Agent: call.Agent, Tool: call.name(), Aim: call.Aim,
+		How: verdict.How, By: verdict.By, Why: verdict.Why, Call: call.ID,
+	}
+	if row.Time.IsZero() {
+		row.Time = time.Now()
+	}
+	judged = Judged{folder: strings.Clone(call.Folder), identity: identify(call, row.Time)}
+	row.ID = call.Observer.ID(judged.key)
+	judged.Row = row.Cleaned()
+	return judged, true
+}
+
+func (r *Recorder) judgeAll(calls []Call) []Judged {
+	var rows []Judged
+	for i := range calls {
+		if row, refused := r.Judge(&calls[i]); refused {
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+func (c *Call) name() string { return cmp.Or(c.Name, c.Tool) }
