@@ -24,6 +24,8 @@ type Call struct {
 
 	// Observer says who saw the call, so that two views of it become one row.
 	Observer events.Observer
+	// Reread means that the call is from a part of a transcript that was read before.
+	Reread bool
 
 	// Folder is where the session was started. It names the row's project, unless Project does.
 	Folder  string

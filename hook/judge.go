@@ -2,13 +2,16 @@ package hook
 
 import (
 	"cmp"
-	"fmt"
+	"errors"
 	"strings"
 	"time"
 
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/hook/refusal"
 )
+
+// maxMaskedArguments bounds the cost of masking. With larger arguments a row has a fixed phrase.
+const maxMaskedArguments = 256 << 10
 
 // Judged is a refused call on its way to the log. It holds no argument, and
 // shares no memory with the [Call].
@@ -28,9 +31,10 @@ type Explanation struct {
 }
 
 // Explain decides whether a call gets a row, and in what words. It uses the
-// settings that [Recorder.Latest] returns.
-func (r *Recorder) Explain(call *Call) Explanation {
-	s := r.setup()
+// settings that were last in force, and loads them if none were yet.
+func (r *Recorder) Explain(call *Call) Explanation { return r.loaded().explain(call) }
+
+func (s *setup) explain(call *Call) Explanation {
 	e := Explanation{Verdict: s.verdictOn(call)}
 	switch {
 	case e.How == "":
@@ -44,37 +48,53 @@ func (r *Recorder) Explain(call *Call) Explanation {
 }
 
 func (s *setup) verdictOn(call *Call) refusal.Verdict {
-	if call.Finding.How != "" {
-		return s.rules.Word(call.Call, call.Finding)
+	asked := call.Call
+	if len(asked.Arguments) > maxMaskedArguments {
+		asked.Arguments, asked.ArgumentsLost = "", true
 	}
-	if !call.Answer.Failed && !s.rules.MayRefuse(call.Call, call.Answer.Text) {
+	if call.Finding.How != "" {
+		return s.rules.Word(asked, call.Finding)
+	}
+	if !call.Answer.Failed && !s.rules.MayRefuse(asked, call.Answer.Text) {
 		return refusal.Verdict{}
 	}
-	verdict, _ := s.rules.Judge(call.Call, call.Answer)
+	verdict, _ := s.rules.Judge(asked, call.Answer)
 	if verdict.How == events.Timeout && call.Asking {
-		return s.rules.Word(call.Call, refusal.Finding{How: events.ApprovalTimeout})
+		return s.rules.Word(asked, refusal.Finding{How: events.ApprovalTimeout})
 	}
 	return verdict
 }
 
 // Judge returns the call's row, or false if [Recorder.Explain] gives it none.
 // The call's strings may be parts of a buffer that is reused afterwards.
-func (r *Recorder) Judge(call *Call) (judged Judged, refused bool) {
+func (r *Recorder) Judge(call *Call) (Judged, bool) {
+	judged, refused, err := r.loaded().judge(call)
+	if err != nil {
+		r.Lose(events.Uninspected, 1)
+		r.warnOnce(err)
+	}
+	return judged, refused
+}
+
+// judge touches no disk. Its error is a bug of ours.
+func (s *setup) judge(call *Call) (judged Judged, refused bool, err error) {
 	defer func() {
 		// The panic's value could quote the call.
 		if recover() != nil {
-			r.Lose(events.Uninspected, 1)
-			r.warnOnce(fmt.Errorf("a call to %s could not be judged; this is a bug in tripwire", events.Name(call.Tool)))
+			err = errors.New("a call could not be judged; this is a bug in tripwire")
 		}
 	}()
-	verdict := r.Explain(call)
+	verdict := s.explain(call)
 	if verdict.NoRow != "" {
-		return Judged{}, false
+		return Judged{}, false, nil
 	}
 	row := events.Row{
-		Time: call.Time, Machine: r.setup().machine(), Source: call.Source, Project: call.Project,
+		Time: call.Time, Machine: s.machine(), Source: call.Source, Project: call.Project,
 		Session: call.Session, Agent: call.Agent, Tool: call.name(), Aim: call.Aim,
 		How: verdict.How, By: verdict.By, Why: verdict.Why, Call: call.ID,
+	}
+	if call.Reread {
+		row.Found = events.FoundAgain
 	}
 	if row.Time.IsZero() {
 		row.Time = time.Now()
@@ -82,7 +102,7 @@ func (r *Recorder) Judge(call *Call) (judged Judged, refused bool) {
 	judged = Judged{folder: strings.Clone(call.Folder), identity: identify(call, row.Time)}
 	row.ID = call.Observer.ID(judged.key)
 	judged.Row = row.Cleaned()
-	return judged, true
+	return judged, true, nil
 }
 
 func (r *Recorder) judgeAll(calls []Call) []Judged {

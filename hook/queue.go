@@ -56,7 +56,11 @@ func (q *Queue) Put(call Call) {
 	if held {
 		return
 	}
-	if row, ok := q.recorder.Judge(&call); ok {
+	row, refused, err := q.recorder.inMemory().judge(&call)
+	if err != nil {
+		q.Lose(events.Uninspected)
+	}
+	if refused {
 		q.change(func(b *backlog) {
 			if len(b.rows) < maxQueuedRows {
 				b.rows = append(b.rows, row)

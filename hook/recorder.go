@@ -25,6 +25,8 @@ type Recorder struct {
 	live *settings.Live
 	warn func(error)
 
+	// unknown stands in until the settings have been read.
+	unknown  func() *setup
 	latest   atomic.Pointer[setup]
 	projects projects
 	warned   atomic.Bool
@@ -40,25 +42,37 @@ type setup struct {
 
 // NewRecorder returns a Recorder that calls warn once when the log starts to fail.
 func NewRecorder(live *settings.Live, warn func(error)) *Recorder {
-	return &Recorder{live: live, warn: warn}
+	return &Recorder{live: live, warn: warn, unknown: sync.OnceValue(func() *setup { return newSetup(live.Unknown()) })}
+}
+
+func newSetup(s *settings.Settings) *setup {
+	return &setup{s, refusal.New(s.Recording), events.Open(s), sync.OnceValue(s.MachineName)}
 }
 
 // refresh looks at the config file, and so waits if the folder hangs.
 func (r *Recorder) refresh() *setup {
 	current, s := r.live.Current(), r.latest.Load()
 	if s == nil || s.Settings != current {
-		s = &setup{current, refusal.New(current.Recording), events.Open(current), sync.OnceValue(current.MachineName)}
+		s = newSetup(current)
 		r.latest.Store(s)
 	}
 	return s
 }
 
-// setup returns what the last refresh found. Only its first use can touch the disk.
-func (r *Recorder) setup() *setup {
+// loaded returns what the last refresh found. Only its first use can touch the disk.
+func (r *Recorder) loaded() *setup {
 	if s := r.latest.Load(); s != nil {
 		return s
 	}
 	return r.refresh()
+}
+
+// inMemory never touches the disk.
+func (r *Recorder) inMemory() *setup {
+	if s := r.latest.Load(); s != nil {
+		return s
+	}
+	return r.unknown()
 }
 
 // InForce returns the settings of the moment, and their rules. It looks at the
@@ -68,9 +82,10 @@ func (r *Recorder) InForce() (*settings.Settings, *refusal.Engine) {
 	return s.Settings, s.rules
 }
 
-// Latest returns what [Recorder.InForce] last did, without touching the disk again.
+// Latest returns what [Recorder.InForce] last did, or before that the defaults
+// with no reasons recorded. It never touches the disk.
 func (r *Recorder) Latest() (*settings.Settings, *refusal.Engine) {
-	s := r.setup()
+	s := r.inMemory()
 	return s.Settings, s.rules
 }
 

@@ -72,7 +72,7 @@ func TestAFullQueueLosesNoRow(t *testing.T) {
 		queue.Put(big)
 	}
 	queue.Close()
-	if result, err := r.setup().log.Verify(); result.Rows != 100 {
+	if result, err := r.loaded().log.Verify(); result.Rows != 100 {
 		t.Errorf("%+v, %v", result, err)
 	}
 }

@@ -59,9 +59,17 @@ func (h Home) lastGoodPath() string { return h.Path("last-good-settings.json") }
 func (h Home) lastGood() *Settings {
 	s, err := h.load(h.lastGoodPath())
 	if err != nil {
-		s = h.Defaults()
-		s.RecordReasons, s.Unknown = false, true
+		return h.unknown()
 	}
+	return s
+}
+
+// Unknown returns what to go by while the file cannot be read. It touches no disk.
+func (l *Live) Unknown() *Settings { return l.home.unknown() }
+
+func (h Home) unknown() *Settings {
+	s := h.Defaults()
+	s.RecordReasons, s.Unknown = false, true
 	return s
 }
 

@@ -40,6 +40,7 @@ var Fields = [...]Field{
 		Usage: "the guard's reason"},
 	{Key: "call", Text: func(r *Row) *string { return &r.Call }, clean: Name,
 		Usage: "the call's id; one that the session already has adds no row"},
+	{Key: "found", Text: func(r *Row) *string { return &r.Found }, clean: Name},
 	{Key: "prev", Text: func(r *Row) *string { return &r.Prev }, clean: Name},
 }
 

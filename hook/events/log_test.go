@@ -170,7 +170,7 @@ func TestTheIndexGrowsPastAFullBucket(t *testing.T) {
 func TestATwinStandsForOneEntry(t *testing.T) {
 	l := newTestLog(t)
 	relayed, first, second := entry(""), entry("a"), entry("b")
-	first.Twins, second.Twins = []string{relayed.Row.ID}, []string{relayed.Row.ID}
+	first.Duplicates, second.Duplicates = []string{relayed.Row.ID}, []string{relayed.Row.ID}
 	l.append(1, relayed)
 	l.append(1, first, second)
 	l.append(0, first, second)

@@ -56,12 +56,17 @@ type Row struct {
 	By      string
 	Why     string
 	Call    string
+	Found   string // [FoundAgain], or empty.
 	Prev    string
 
 	// stored is the row's JSON, kept only if a later version of tripwire wrote
 	// members that this one does not know.
 	stored string
 }
+
+// FoundAgain marks a row that came from reading a transcript a second time, as
+// after an upgrade or a new rule. It is no news of what an agent is doing now.
+const FoundAgain = "again"
 
 // RuleID returns the ids that the guard gave for its rule, as Why lists them, or
 // "". Unlike the masked words around them, they are the same for every call.
