@@ -150,11 +150,11 @@ func (r *rehearsal) readDigest(context.Context) (string, error) {
 	return "it shows the row, which stays unread", err
 }
 
-func (r *rehearsal) message() string {
-	return fmt.Sprintf("TRIPWIRE: DRILL on %s, only a test\n"+
-		"This drill shows that the alarm reaches you. No agent was refused.\n"+
+func (r *rehearsal) message() notify.Message {
+	body := fmt.Sprintf("This drill shows that the alarm reaches you. No agent was refused.\n"+
 		"Its row (%s, seq %d) will also be in the next digest.\nhead %s",
-		r.row.Machine, rehearsalTool, r.row.Seq, r.head)
+		rehearsalTool, r.row.Seq, r.head)
+	return notify.Message{Title: "TRIPWIRE: DRILL on " + r.row.Machine + ", only a test", Body: body, Level: notify.Notice}
 }
 
 // conclusion says what still stands between a real agent's refusal and the owner.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agent-tripwire/tripwire/digest/schedule/service"
 	"github.com/agent-tripwire/tripwire/hook/host"
 	"github.com/agent-tripwire/tripwire/hook/install"
+	"github.com/agent-tripwire/tripwire/hook/install/service"
 )
 
 func (a *app) installServiceCommand() *cobra.Command {

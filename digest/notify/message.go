@@ -2,35 +2,46 @@ package notify
 
 import (
 	"context"
-	"strings"
 
 	"github.com/agent-tripwire/tripwire/digest"
 )
 
-// messenger is a receiver of text: a service, or a command.
+// Level is how much a message or a row matters.
+type Level string
+
+// Only an Urgent message asks its service for high priority.
+const (
+	Routine Level = "routine"
+	Notice  Level = "notice"
+	Urgent  Level = "urgent"
+	Summary Level = "summary"
+)
+
+// Message is what a person is sent. Its text may come from rows: sending keeps
+// it from linking, mentioning or formatting.
+type Message struct {
+	Title string // One line, which a lock screen shows.
+	Body  string
+	Level Level
+}
+
+// Text returns the title and the body as plain lines.
+func (m Message) Text() string { return m.Title + "\n" + m.Body }
+
+// messenger is a receiver of messages: a service, or a command.
 type messenger struct {
 	dialect dialect
-	send    func(ctx context.Context, message string) error
+	// program is how the owner runs tripwire. It is no row's text, and must stay fit to paste.
+	program  string
+	transmit func(context.Context, Message) error
 }
 
-func (m messenger) deliver(ctx context.Context, inbox digest.Inbox, reader digest.Reader) (sent bool, err error) {
-	err = inbox.Deliver(ctx, reader, func(d *digest.Digest) error {
-		if sent = d.News(); !sent {
-			return nil
-		}
-		return m.sendInTime(ctx, m.dialect.fit(d))
-	})
-	return sent, err
-}
-
-func (m messenger) announce(ctx context.Context, _ digest.Inbox, text string) error {
-	return m.sendInTime(ctx, m.dialect.render(text))
-}
-
-func (m messenger) sendInTime(ctx context.Context, message string) error {
+// send sends the longest message that the service takes. compose returns one whose
+// Text is within room bytes, and may be called again with less room.
+func (m messenger) send(ctx context.Context, compose func(room int) Message) error {
 	timed, cancel := context.WithTimeout(ctx, sendDeadline)
 	defer cancel()
-	switch err := m.send(timed, message); {
+	switch err := m.transmit(timed, m.fit(compose)); {
 	case err != nil && ctx.Err() != nil:
 		return errStopped
 	case err != nil && timed.Err() != nil:
@@ -40,60 +51,25 @@ func (m messenger) sendInTime(ctx context.Context, message string) error {
 	}
 }
 
-// dialect is what one service does with a message.
-type dialect struct {
-	limit int // In bytes, which are never fewer than the characters that most services count.
-	// quote makes the service show lines as they are. Nil is for plain text.
-	quote func(lines string) string
-	// titled services show a title of their own, or none, unless they are given one.
-	titled bool
+func (m messenger) announce(ctx context.Context, _ digest.Inbox, message Message) error {
+	return m.send(ctx, func(int) Message { return message })
 }
 
-var plain = dialect{limit: digest.MaxBytes - 1}
-
-// dialects has the services that are not plain, by shoutrrr's names for them.
-var dialects = map[string]dialect{
-	"bark":       {limit: 3000},
-	"discord":    {limit: 2000, quote: codeBlock},
-	"googlechat": {limit: plain.limit, quote: codeBlock},
-	"gotify":     {limit: plain.limit, titled: true},
-	"join":       {limit: 1024, titled: true},
-	"mattermost": {limit: plain.limit, quote: codeBlock},
-	"notifiarr":  {limit: 1900, quote: codeBlock},
-	"opsgenie":   {limit: plain.limit, titled: true},
-	"pagerduty":  {limit: 1024},
-	"pushbullet": {limit: plain.limit, titled: true},
-	"pushover":   {limit: 1024},
-	"rocketchat": {limit: plain.limit, quote: codeBlock},
-	"signal":     {limit: 2000},
-	"slack":      {limit: plain.limit, quote: codeLines, titled: true},
-	"smtp":       {limit: plain.limit, titled: true},
-	"teams":      {limit: plain.limit, quote: codeLines},
-	"telegram":   {limit: plain.limit, quote: preformatted},
-	"wecom":      {limit: 2048},
-	"zulip":      {limit: plain.limit, quote: codeBlock},
-}
-
-func codeBlock(lines string) string    { return "```\n" + lines + "\n```" }
-func preformatted(lines string) string { return "<pre>" + lines + "</pre>" }
-
-// codeLines is for services to which shoutrrr sends each line as a part of its own.
-func codeLines(lines string) string { return "`" + strings.ReplaceAll(lines, "\n", "`\n`") + "`" }
-
-// fit returns the longest form of the digest that is within the limit once rendered.
-func (d dialect) fit(news *digest.Digest) string {
-	for room := d.limit; ; room -= d.limit / 20 {
-		if message := d.render(news.TextWithin(room)); len(message) <= d.limit {
+// fit allows for the bytes that rendering adds. A message that will not shrink is sent as it is.
+func (m messenger) fit(compose func(room int) Message) Message {
+	limit := m.dialect.limit
+	for room, step := limit, limit/20; ; room -= step {
+		message := m.render(compose(room))
+		if len(message.Text()) <= limit || room <= step {
 			return message
 		}
 	}
 }
 
-// render leaves the title as it is. No row has a word in it, and it is what a phone shows.
-func (d dialect) render(text string) string {
-	title, lines, _ := strings.Cut(text, "\n")
-	if lines = defang(lines); d.quote != nil {
-		lines = d.quote(lines)
+func (m messenger) render(message Message) Message {
+	message.Body = defang(message.Body)
+	if m.dialect.quote != nil {
+		message.Body = m.dialect.quote(message.Body)
 	}
-	return title + "\n" + lines
+	return message
 }

@@ -7,39 +7,14 @@ package notify
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"sync"
-	"time"
 
 	"github.com/agent-tripwire/tripwire/digest"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/settings"
-	"github.com/agent-tripwire/tripwire/settings/store"
 )
-
-// sendDeadline bounds one message, one batch or one run of a command.
-const sendDeadline = 15 * time.Second
-
-// receiver is a destination with its secrets looked up.
-type receiver interface {
-	// deliver sends what is new to a reader, and reports whether there was anything.
-	deliver(ctx context.Context, inbox digest.Inbox, reader digest.Reader) (sent bool, err error)
-	// announce sends a message that stands for no row, and uses no mark.
-	announce(ctx context.Context, inbox digest.Inbox, text string) error
-}
-
-func open(home settings.Home, to settings.Destination) (receiver, error) {
-	switch {
-	case to.OTLP != "":
-		return openCollector(home, to)
-	case to.URL != "":
-		return openService(home, to.URL)
-	default:
-		return openCommand(home, to.Command)
-	}
-}
 
 // Pass tries every destination once, all at the same time, and then pings the
 // heartbeat if all is well. With no destination it prints the digest to out.
@@ -84,33 +59,11 @@ func Print(ctx context.Context, inbox digest.Inbox, out io.Writer) error {
 // Deliver sends one destination what is new to it, and moves its mark if it
 // accepts. With nothing new it sends nothing, but still checks its settings.
 func Deliver(ctx context.Context, inbox digest.Inbox, to settings.Destination) error {
-	err := attempt(ctx, inbox.Settings, to, func(r receiver) (bool, error) {
+	err := attempt(ctx, inbox, to, func(r receiver) (bool, error) {
 		return r.deliver(ctx, inbox, digest.Destination(to.Name))
 	})
 	if err != nil {
 		return fmt.Errorf("destination %s: %w", events.Name(to.Name), err)
 	}
 	return nil
-}
-
-// Announce sends one destination a message of the drill's. It moves no mark.
-// The first line of text is its title, and the last is the head.
-func Announce(ctx context.Context, inbox digest.Inbox, to settings.Destination, text string) error {
-	return attempt(ctx, inbox.Settings, to, func(r receiver) (bool, error) {
-		return true, r.announce(ctx, inbox, text)
-	})
-}
-
-// attempt runs send, and keeps the outcome for `status`.
-func attempt(ctx context.Context, s *settings.Settings, to settings.Destination, send func(receiver) (bool, error)) error {
-	sent := false
-	r, err := open(s.Home, to)
-	if err == nil {
-		sent, err = send(r)
-	}
-	// Being stopped, or finding another pass at work, says nothing of the destination.
-	if err == nil || ctx.Err() == nil && !errors.Is(err, store.ErrBusy) {
-		noteOutcome(s, to, sent, err)
-	}
-	return err
 }

@@ -16,9 +16,6 @@ import (
 	"github.com/agent-tripwire/tripwire/settings"
 )
 
-// batchBytes keeps a request under the 1 MiB that proxies allow by default.
-const batchBytes = 512 << 10
-
 // retryable lists the answers after which OTLP lets a request be repeated.
 var retryable = []int{http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}
 
@@ -54,49 +51,9 @@ func (r rejection) Error() string {
 	return fmt.Sprintf("the collector rejected %s, which OTLP forbids sending again; see its own log", events.Plural(int(r), "record"))
 }
 
-// deliver moves the mark after each batch, so a long backlog never starts over.
-func (c collector) deliver(ctx context.Context, inbox digest.Inbox, reader digest.Reader) (sent bool, err error) {
-	mark, err := inbox.HoldMark(ctx, reader)
-	if err != nil {
-		return false, err
-	}
-	defer mark.Release()
-	var rejected rejection
-	defer func() {
-		if rejected > 0 && err != nil {
-			err = fmt.Errorf("%w; before that, %w", err, rejected)
-		} else if rejected > 0 {
-			err = rejected
-		}
-	}()
-	for room, more := batchBytes, true; more; {
-		b := newBatch(inbox.Settings)
-		reading, err := b.fill(inbox.Log(), mark.Mark, room)
-		if err != nil {
-			return sent, fmt.Errorf("cannot read the log: %w", err)
-		}
-		if b.records > 0 {
-			refused, err := c.export(ctx, b.close(reading.Head))
-			if status, ok := errors.AsType[*StatusError](err); ok && status.Code == http.StatusRequestEntityTooLarge && b.rows > 1 {
-				room = min(room, len(b.json)) / 2
-				continue
-			}
-			if err != nil {
-				return sent, err
-			}
-			sent, rejected = true, rejected+refused
-		}
-		if err := mark.Move(mark.After(reading)); err != nil {
-			return sent, err
-		}
-		more = reading.More
-	}
-	return sent, nil
-}
-
-func (c collector) announce(ctx context.Context, inbox digest.Inbox, text string) error {
+func (c collector) announce(ctx context.Context, inbox digest.Inbox, m Message) error {
 	b := newBatch(inbox.Settings)
-	b.addNotice(drillEvent, text)
+	b.addNotice(drillEvent, m.Text())
 	rejected, err := c.export(ctx, b.close(events.Head{}))
 	if rejected > 0 {
 		return rejected

@@ -7,7 +7,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/agent-tripwire/tripwire/digest"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/settings"
 )
@@ -19,7 +18,11 @@ type event struct {
 }
 
 var (
-	refusalEvent = event{"tripwire.refusal", "WARN", 13}
+	refusalEvents = map[Level]event{
+		Routine: {"tripwire.refusal", "INFO", 9},
+		Notice:  {"tripwire.refusal", "WARN", 13},
+		Urgent:  {"tripwire.refusal", "ERROR", 17},
+	}
 	warningEvent = event{"tripwire.warning", "ERROR", 17}
 	drillEvent   = event{"tripwire.drill", "INFO", 9}
 )
@@ -42,28 +45,9 @@ func newBatch(s *settings.Settings) *batch {
 	return b
 }
 
-// fill adds the rows after a mark until room is used up, and the warnings that are new.
-func (b *batch) fill(log *events.Log, from digest.Mark, room int) (events.Reading, error) {
-	reading, err := log.Read(from.Position, func(row *events.Row) bool {
-		if b.rows > 0 && len(b.json) >= room {
-			return false
-		}
-		b.addRow(row)
-		return true
-	})
-	news := reading
-	if news.Backlog.Rows == from.Waiting {
-		news.Backlog = events.Backlog{}
-	}
-	for _, warning := range from.Warnings(news) {
-		b.addNotice(warningEvent, warning)
-	}
-	return reading, err
-}
-
-func (b *batch) addRow(row *events.Row) {
+func (b *batch) addRow(row *events.Row, level Level) {
 	b.rows++
-	b.open(refusalEvent, row.Time, row.Tool+" "+string(row.How)+": "+row.Why)
+	b.open(refusalEvents[level], row.Time, row.Tool+" "+string(row.How)+": "+row.Why)
 	b.attribute("log.record.uid", row.ID)
 	b.attribute("tripwire.machine", row.Machine)
 	b.attribute("tripwire.source", row.Source)
@@ -79,6 +63,9 @@ func (b *batch) addRow(row *events.Row) {
 	b.number(int64(min(row.Seq, math.MaxInt64)))
 	b.raw(`"}}]}`)
 }
+
+// size returns how many bytes the records take.
+func (b *batch) size() int { return len(b.json) }
 
 func (b *batch) addNotice(kind event, text string) {
 	b.open(kind, b.now, text)

@@ -16,6 +16,7 @@ import (
 	"github.com/nicholas-fedor/shoutrrr/pkg/services/push/ntfy"
 	"github.com/nicholas-fedor/shoutrrr/pkg/types"
 
+	"github.com/agent-tripwire/tripwire/digest"
 	"github.com/agent-tripwire/tripwire/settings"
 )
 
@@ -25,8 +26,8 @@ type service struct {
 	title bool // Whether to pass the first line as the title.
 }
 
-func openService(home settings.Home, secret settings.Secret) (receiver, error) {
-	text, err := secret.Reveal(home)
+func openService(inbox digest.Inbox, secret settings.Secret) (receiver, error) {
+	text, err := secret.Reveal(inbox.Settings.Home)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +50,7 @@ func openService(home settings.Home, secret settings.Secret) (receiver, error) {
 			return nil, errBadURL
 		}
 	}
-	return messenger{dialect, s.send}, nil
+	return messenger{dialect, inbox.Program, s.send}, nil
 }
 
 func serviceName(scheme string) (string, error) {
@@ -112,9 +113,9 @@ func survive(err *error) {
 }
 
 // send stops waiting when ctx ends, since shoutrrr takes no context.
-func (s service) send(ctx context.Context, message string) error {
+func (s service) send(ctx context.Context, m Message) error {
 	result := make(chan error, 1)
-	go func() { result <- s.sendAndWait(ctx, message) }()
+	go func() { result <- s.sendAndWait(ctx, m.Text()) }()
 	select {
 	case err := <-result:
 		return err
