@@ -33,8 +33,7 @@ type Server struct {
 
 // Serve runs until the client hangs up.
 func (s Server) Serve(ctx context.Context, transport *mcp.IOTransport) error {
-	out := &receipts{WriteCloser: transport.Writer}
-	h := handler{s, out}
+	h := handler{s, &connection{streams: transport}, &deliveries{closed: make(chan struct{})}}
 	server := mcp.NewServer(&mcp.Implementation{Name: "tripwire", Version: s.Version}, nil)
 	output, err := jsonschema.For[digest.Summary](nil)
 	if err != nil {
@@ -53,8 +52,8 @@ func (s Server) Serve(ctx context.Context, transport *mcp.IOTransport) error {
 		func(context.Context, *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
 			return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{{URI: manualURI, MIMEType: "text/markdown", Text: manual}}}, nil
 		})
-	defer out.finish()
-	return server.Run(ctx, patient{&mcp.IOTransport{Reader: transport.Reader, Writer: out}})
+	defer h.deliveries.finish()
+	return server.Run(ctx, h.client)
 }
 
 func digestTool(output *jsonschema.Schema) *mcp.Tool {
@@ -74,12 +73,13 @@ func digestTool(output *jsonschema.Schema) *mcp.Tool {
 
 type handler struct {
 	Server
-	out *receipts
+	client     *connection
+	deliveries *deliveries
 }
 
 func (h handler) callTool(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 	result := &mcp.CallToolResult{}
-	if d, err := h.read(ctx, strings.ToLower(gjson.GetBytes(request.Params.Arguments, "verb").String())); err != nil {
+	if d, err := h.read(ctx, request.Extra, strings.ToLower(gjson.GetBytes(request.Params.Arguments, "verb").String())); err != nil {
 		result.SetError(err)
 	} else {
 		summary := d.Summary()
@@ -89,7 +89,7 @@ func (h handler) callTool(ctx context.Context, request *mcp.CallToolRequest) (*m
 }
 
 func (h handler) getPrompt(ctx context.Context, request *mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
-	text, err := h.promptText(ctx, strings.ToLower(strings.TrimSpace(request.Params.Arguments["verb"])))
+	text, err := h.promptText(ctx, request.Extra, strings.ToLower(strings.TrimSpace(request.Params.Arguments["verb"])))
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +97,7 @@ func (h handler) getPrompt(ctx context.Context, request *mcp.GetPromptRequest) (
 	return &mcp.GetPromptResult{Messages: []*mcp.PromptMessage{{Role: "user", Content: content}}}, nil
 }
 
-func (h handler) promptText(ctx context.Context, verb string) (string, error) {
+func (h handler) promptText(ctx context.Context, call *mcp.RequestExtra, verb string) (string, error) {
 	if verb == "path" {
 		inbox, err := h.Inbox()
 		if err != nil {
@@ -105,14 +105,14 @@ func (h handler) promptText(ctx context.Context, verb string) (string, error) {
 		}
 		return inbox.Settings.LogPath(), nil
 	}
-	d, err := h.read(ctx, verb)
+	d, err := h.read(ctx, call, verb)
 	if err != nil {
 		return "", err
 	}
 	return d.Text(), nil
 }
 
-func (h handler) read(ctx context.Context, verb string) (*digest.Digest, error) {
+func (h handler) read(ctx context.Context, call *mcp.RequestExtra, verb string) (*digest.Digest, error) {
 	inbox, err := h.Inbox()
 	switch {
 	case err != nil:
@@ -120,7 +120,7 @@ func (h handler) read(ctx context.Context, verb string) (*digest.Digest, error) 
 	case verb == "peek":
 		return inbox.Peek()
 	case verb == "" || verb == "digest":
-		return h.out.deliver(ctx, inbox, digest.Model(h.Reader))
+		return h.deliveries.start(ctx, inbox, digest.Model(h.Reader), h.client.outcome(call))
 	default:
 		return nil, errUnknownVerb
 	}
