@@ -15,6 +15,7 @@ import (
 
 	"github.com/agent-tripwire/tripwire/digest"
 	"github.com/agent-tripwire/tripwire/digest/notify"
+	"github.com/agent-tripwire/tripwire/digest/schedule"
 	"github.com/agent-tripwire/tripwire/drill/health"
 	"github.com/agent-tripwire/tripwire/hook"
 	"github.com/agent-tripwire/tripwire/hook/events"
@@ -27,7 +28,7 @@ const RehearsalFlag = "rehearsal"
 const (
 	rehearsalTool   = "tripwire_drill"
 	rehearsalSource = "drill"
-	callPatience    = 30 * time.Second
+	callTimeout     = 30 * time.Second
 )
 
 // RehearsalState is the switch of the rehearsal's own relay. It is in no file,
@@ -70,27 +71,52 @@ func Rehearse(ctx context.Context, self string, inbox digest.Inbox, out io.Write
 			return r.verdict()
 		}
 	}
-	var sends sync.WaitGroup
-	for _, to := range s.Notify {
-		fix := "check that it is up, and its entry under \"notify\" in " + s.Home.ConfigPath()
-		sends.Go(func() {
-			r.run(ctx, stage{"destination " + events.Name(to.Name), fix, func(ctx context.Context) (string, error) {
-				return "accepted the drill's message", notify.Announce(ctx, inbox, to, r.message())
-			}})
-		})
-	}
-	sends.Wait()
+	r.reachDestinations(ctx, program)
 	if len(r.broken) == 0 {
 		fmt.Fprintf(out, "\n%s\n", conclusion(inbox, program))
 	}
 	return r.verdict()
 }
 
+// reachDestinations has the watcher send, if one runs, since it is what sends a real alert.
+func (r *rehearsal) reachDestinations(ctx context.Context, program string) {
+	s := r.inbox.Settings
+	proof, fix := "accepted the drill's message", "check that it is up, and its entry under \"notify\" in "+s.Home.ConfigPath()
+	announce := func(to settings.Destination) error { return notify.Announce(ctx, r.inbox, to, r.message()) }
+	if schedule.Running(s.Home) {
+		proof += " from the watcher"
+		fix += "; if the watcher lacks a proxy, a certificate or a variable of this shell, run `" + program + " install service` here"
+		announce = func(to settings.Destination) error { return notify.AnnounceByWatcher(ctx, s.Home, to, r.message()) }
+	}
+	var sends sync.WaitGroup
+	var unanswered sync.Once
+	for _, to := range s.Notify {
+		sends.Go(func() {
+			start := time.Now()
+			err := announce(to)
+			if !errors.Is(err, notify.ErrNoAnswer) {
+				r.report(stage{name: "destination " + events.Name(to.Name), fix: fix}, start, proof, err)
+				return
+			}
+			unanswered.Do(func() {
+				restart := fmt.Sprintf("restart it: run `%s install service`, or end process %d and run `%[1]s watch`", program, schedule.StateOf(s.Home).PID)
+				r.report(stage{name: "watcher", fix: restart}, start, "", err)
+			})
+		})
+	}
+	sends.Wait()
+}
+
 func (r *rehearsal) run(ctx context.Context, link stage) bool {
 	start := time.Now()
 	proof, err := link.prove(ctx)
-	took := time.Since(start).Milliseconds()
+	r.report(link, start, proof, err)
+	return err == nil
+}
 
+// report prints how a stage ended. It is safe for concurrent use.
+func (r *rehearsal) report(link stage, start time.Time, proof string, err error) {
+	took := time.Since(start).Milliseconds()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err != nil {
@@ -99,7 +125,6 @@ func (r *rehearsal) run(ctx context.Context, link stage) bool {
 	} else {
 		fmt.Fprintf(r.out, "ok     %5d ms  %s: %s\n", took, link.name, proof)
 	}
-	return err == nil
 }
 
 func (r *rehearsal) verdict() error {
@@ -110,7 +135,7 @@ func (r *rehearsal) verdict() error {
 }
 
 func (r *rehearsal) call(ctx context.Context) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, callPatience)
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	session, err := connect(ctx, exec.CommandContext(ctx, r.self, "--home", string(r.inbox.Settings.Home),
 		"wrap", "--"+RehearsalFlag, "--name", rehearsalSource, "--", r.self, GuardVerb))

@@ -3,9 +3,7 @@ package notify
 import (
 	"errors"
 	"fmt"
-	"net/http"
 	"regexp"
-	"strconv"
 	"strings"
 	"sync"
 )
@@ -20,6 +18,7 @@ var (
 // causes are tried in order. Libraries flatten their errors, so only the words are left.
 var causes = []struct{ signs, phrase string }{
 	{"redirects elsewhere", errRedirected.Error()},
+	{"proxyconnect|proxy authentication", "the proxy cannot be reached, or refused; check HTTPS_PROXY and HTTP_PROXY"},
 	{"connection refused|actively refused", "connection refused"},
 	{"no such host|server misbehaving|dial tcp: lookup", "the host name cannot be resolved"},
 	{"unreachable|no route to host", "the network is unreachable"},
@@ -28,17 +27,14 @@ var causes = []struct{ signs, phrase string }{
 	{"invalid header field", "a header has a character that HTTP does not allow"},
 	{"deadline exceeded|i/o timeout|client.timeout|handshake timeout", "it did not answer in time"},
 	{"context canceled", errStopped.Error()},
-	{": eof|unexpected eof|connection reset|broken pipe|forcibly closed|closed idle connection", "the connection was dropped"},
-	{"invalid_auth|invalid_token|not_authed|token_revoked|authenticating", "it did not accept the token or password"},
+	{"eof|unexpected eof|connection reset|broken pipe|forcibly closed|closed idle connection", "the connection was dropped"},
+	{"invalid_auth|invalid_token|not_authed|token_revoked", "it did not accept the token or password"},
 	{"channel_not_found|not_in_channel|is_archived|no_service|no_team", "the channel or the webhook does not exist, or is closed to this token"},
-	{"recipient", "the mail server did not accept the sender or a recipient"},
+	{"unencrypted connection", "the mail server offers no TLS, so the password was not sent"},
 	{"ratelimited|rate_limited|rate limit|limit reached", "its rate limit was reached"},
 }
 
-var (
-	quoted     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"[^"]*"|\S+://\S+`) })
-	statusCode = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:status|code|http)[^:]*:? ([45]\d\d)\b`) })
-)
+var quoted = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"[^"]*"|\S+://\S+`) })
 
 // causeOf words a library's error in phrases of our own. Its text quotes the
 // URL, whole or rewritten, so no scrubbing of it could be trusted.
@@ -46,24 +42,12 @@ func causeOf(err error) error {
 	if err == nil {
 		return nil
 	}
-	if status, ok := errors.AsType[*StatusError](err); ok {
-		return status
-	}
 	text := strings.ToLower(quoted().ReplaceAllString(err.Error(), ""))
 	for _, cause := range causes {
 		for sign := range strings.SplitSeq(cause.signs, "|") {
 			if strings.Contains(text, sign) {
 				return errors.New(cause.phrase)
 			}
-		}
-	}
-	if match := statusCode().FindStringSubmatch(text); match != nil {
-		code, _ := strconv.Atoi(match[1])
-		return &StatusError{Code: code}
-	}
-	for code := http.StatusBadRequest; code <= http.StatusGatewayTimeout; code++ {
-		if name := http.StatusText(code); name != "" && strings.Contains(text, strings.ToLower(name)) {
-			return &StatusError{Code: code}
 		}
 	}
 	return errUnstated

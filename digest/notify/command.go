@@ -9,22 +9,21 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agent-tripwire/tripwire/digest"
 	"github.com/agent-tripwire/tripwire/settings"
 )
 
 // openCommand finds a bare name on PATH, and a relative path under the folder.
-func openCommand(inbox digest.Inbox, command settings.Command) (receiver, error) {
+func openCommand(home settings.Home, command settings.Command) (transport, error) {
 	program := command[0]
 	if filepath.Base(program) != program {
-		program = inbox.Settings.Home.Resolve(program)
+		program = home.Resolve(program)
 	}
 	program, err := exec.LookPath(program)
 	if err != nil {
 		// The name is left out: a whole command line, token and all, may have been written in its place.
-		return nil, errors.New("its program was not found, or is not executable; each argument is a string of its own")
+		return transport{}, errors.New("its program was not found, or is not executable; each argument is a string of its own")
 	}
-	return messenger{plain, inbox.Program, func(ctx context.Context, m Message) error {
+	return transport{dialect: plain, send: func(ctx context.Context, _ string, m Message) error {
 		return runCommand(exec.CommandContext(ctx, program, command[1:]...), m)
 	}}, nil
 }

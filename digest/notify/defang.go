@@ -13,13 +13,18 @@ import (
 // defang keeps text from linking, mentioning or formatting. Quoting alone is not
 // enough: phones link addresses in plain text, Slack links them in code, and a
 // webhook may pass the text anywhere. Everyday names such as mcp__fs__read_file
-// and git.reset-hard stay as they are.
-func defang(text string) string {
-	text = strings.Map(withoutMarkup, text)
+// and git.reset-hard stay as they are, and so does each of ownWords where it stands by itself.
+func defang(text string, ownWords ...string) string {
 	var out strings.Builder
+	keepUntil := 0
 	for i, c := range text {
 		before, after := text[:i], text[i+1:]
+		keepUntil = max(keepUntil, i+ownWordAt(before, text[i:], ownWords))
 		switch {
+		case i < keepUntil:
+			out.WriteRune(c)
+		case c == '=' && strings.HasPrefix(after, "?"):
+			out.WriteRune(fullWidth(c)) // In a header, it would open an encoded word.
 		case c == '.' && dotLinks(before, after), c == ':' && colonLinks(before, after):
 			out.WriteString("[" + string(c) + "]")
 			if strings.HasPrefix(after, "(") {
@@ -28,10 +33,25 @@ func defang(text string) string {
 		case c == '_' && !endsInWord(strings.TrimRight(before, "_")):
 			out.WriteRune(fullWidth(c)) // It could open emphasis.
 		default:
-			out.WriteRune(c)
+			out.WriteRune(withoutMarkup(c))
 		}
 	}
 	return out.String()
+}
+
+// ownWordAt returns the length of the word that rest starts with, or 0. A word
+// that is part of a longer one does not count, as that could be another address.
+func ownWordAt(before, rest string, words []string) int {
+	if before != "" && !strings.ContainsAny(before[len(before)-1:], " \n(") {
+		return 0
+	}
+	for _, word := range words {
+		after, found := strings.CutPrefix(rest, word)
+		if found && word != "" && (after == "" || strings.ContainsAny(after[:1], " \n),")) {
+			return len(word)
+		}
+	}
+	return 0
 }
 
 func withoutMarkup(c rune) rune {

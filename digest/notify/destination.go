@@ -3,9 +3,12 @@ package notify
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/agent-tripwire/tripwire/digest"
+	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/settings"
 	"github.com/agent-tripwire/tripwire/settings/store"
 )
@@ -19,17 +22,22 @@ type receiver interface {
 	deliver(ctx context.Context, inbox digest.Inbox, reader digest.Reader) (sent bool, err error)
 	// announce sends a message that stands for no row, and uses no mark.
 	announce(ctx context.Context, inbox digest.Inbox, m Message) error
+	// catchUp sends single recipients what they have missed.
+	catchUp(ctx context.Context) error
 }
 
-func open(inbox digest.Inbox, to settings.Destination) (receiver, error) {
+func open(inbox digest.Inbox, to settings.Destination) (r receiver, err error) {
+	s := inbox.Settings
+	m := messenger{ownWords: []string{inbox.Program, events.Name(s.MachineName())}, outboxPath: outboxPath(s, to)}
 	switch {
 	case to.OTLP != "":
-		return openCollector(inbox.Settings.Home, to)
+		return openCollector(s.Home, to)
 	case to.URL != "":
-		return openService(inbox, to.URL)
+		m.transport, err = openURL(s.Home, to.URL)
 	default:
-		return openCommand(inbox, to.Command)
+		m.transport, err = openCommand(s.Home, to.Command)
 	}
+	return m, err
 }
 
 // Announce sends one destination a message of the drill's. It moves no mark.
@@ -39,16 +47,36 @@ func Announce(ctx context.Context, inbox digest.Inbox, to settings.Destination, 
 	})
 }
 
-// attempt runs send, and keeps the outcome for `status`.
+// attempt runs send, unless the destination has asked for a pause, and keeps the outcome for `status`.
 func attempt(ctx context.Context, inbox digest.Inbox, to settings.Destination, send func(receiver) (bool, error)) error {
+	if err := paused(inbox.Settings, to); err != nil {
+		return err
+	}
 	sent := false
 	r, err := open(inbox, to)
 	if err == nil {
 		sent, err = send(r)
 	}
+	if err == nil && !sent {
+		err = r.catchUp(ctx)
+	}
 	// Being stopped, or finding another pass at work, says nothing of the destination.
 	if err == nil || ctx.Err() == nil && !errors.Is(err, store.ErrBusy) {
 		noteOutcome(inbox.Settings, to, sent, err)
 	}
+	if missed := missedBy(inbox.Settings, to); err == nil && sent && len(missed) > 0 {
+		return errors.New(strings.Join(missed, "; "))
+	}
 	return err
+}
+
+// paused returns the answer with which a destination asked to be left alone, while
+// that lasts. An edit of the config ends it, since the URL may be another by now.
+func paused(s *settings.Settings, to settings.Destination) error {
+	state := loadState(s, to)
+	wait := time.Until(state.RetryAt)
+	if wait <= 0 || wait > maxRetryAfter || store.StampOf(s.Home.ConfigPath()).Modified().After(state.LastFailure) {
+		return nil
+	}
+	return fmt.Errorf("%w, and asked for a pause until %s", &StatusError{Code: state.RetryCode, RetryAfter: wait}, state.RetryAt.Local().Format(time.TimeOnly))
 }

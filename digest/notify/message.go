@@ -2,6 +2,7 @@ package notify
 
 import (
 	"context"
+	"strings"
 
 	"github.com/agent-tripwire/tripwire/digest"
 )
@@ -17,31 +18,53 @@ const (
 	Summary Level = "summary"
 )
 
+// maxTitleRunes is Pushover's limit. It refuses a message with a longer title.
+const maxTitleRunes = 250
+
 // Message is what a person is sent. Its text may come from rows: sending keeps
 // it from linking, mentioning or formatting.
 type Message struct {
-	Title string // One line, which a lock screen shows.
-	Body  string
-	Level Level
+	Title string `json:"title"` // One line, which a lock screen shows.
+	Body  string `json:"body"`
+	Level Level  `json:"level"`
 }
 
 // Text returns the title and the body as plain lines.
 func (m Message) Text() string { return m.Title + "\n" + m.Body }
 
-// messenger is a receiver of messages: a service, or a command.
-type messenger struct {
+// transport is the way to one service or command.
+type transport struct {
 	dialect dialect
-	// program is how the owner runs tripwire. It is no row's text, and must stay fit to paste.
-	program  string
-	transmit func(context.Context, Message) error
+	// recipients lists those that can fail one by one, such as a mail's addresses.
+	// With none, send is called once, with "".
+	recipients []string
+	// send takes a rendered message. It returns when ctx ends, and leaves nothing open.
+	send func(ctx context.Context, recipient string, m Message) error
+}
+
+// messenger is a receiver of messages.
+type messenger struct {
+	transport
+	// ownWords are the owner's, and no row's: the machine's name, and the start
+	// of a command, which must stay fit to paste.
+	ownWords   []string
+	outboxPath string
 }
 
 // send sends the longest message that the service takes. compose returns one whose
 // Text is within room bytes, and may be called again with less room.
 func (m messenger) send(ctx context.Context, compose func(room int) Message) error {
+	return m.sendToAll(ctx, m.fit(compose))
+}
+
+func (m messenger) announce(ctx context.Context, _ digest.Inbox, message Message) error {
+	return m.sendToEach(ctx, m.render(message))
+}
+
+func (m messenger) sendInTime(ctx context.Context, recipient string, message Message) error {
 	timed, cancel := context.WithTimeout(ctx, sendDeadline)
 	defer cancel()
-	switch err := m.transmit(timed, m.fit(compose)); {
+	switch err := m.transport.send(timed, recipient, message); {
 	case err != nil && ctx.Err() != nil:
 		return errStopped
 	case err != nil && timed.Err() != nil:
@@ -49,10 +72,6 @@ func (m messenger) send(ctx context.Context, compose func(room int) Message) err
 	default:
 		return err
 	}
-}
-
-func (m messenger) announce(ctx context.Context, _ digest.Inbox, message Message) error {
-	return m.send(ctx, func(int) Message { return message })
 }
 
 // fit allows for the bytes that rendering adds. A message that will not shrink is sent as it is.
@@ -67,7 +86,11 @@ func (m messenger) fit(compose func(room int) Message) Message {
 }
 
 func (m messenger) render(message Message) Message {
-	message.Body = defang(message.Body)
+	title := []rune(defang(strings.Join(strings.Fields(message.Title), " "), m.ownWords...))
+	if len(title) > maxTitleRunes {
+		title = append(title[:maxTitleRunes-1], '…')
+	}
+	message.Title, message.Body = string(title), defang(message.Body, m.ownWords...)
 	if m.dialect.quote != nil {
 		message.Body = m.dialect.quote(message.Body)
 	}

@@ -129,7 +129,7 @@ func TestHangingDestinationDelaysNoOther(t *testing.T) {
 
 func TestSendHasADeadline(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		hanging := messenger{plain, "", func(ctx context.Context, _ Message) error { <-ctx.Done(); return ctx.Err() }}
+		hanging := messenger{transport: transport{send: func(ctx context.Context, _ string, _ Message) error { <-ctx.Done(); return ctx.Err() }}}
 		start := time.Now()
 		if err := hanging.announce(t.Context(), digest.Inbox{}, Message{}); !errors.Is(err, errTooSlow) || time.Since(start) != sendDeadline {
 			t.Errorf("got %v after %s", err, time.Since(start))

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -19,9 +20,13 @@ import (
 // retryable lists the answers after which OTLP lets a request be repeated.
 var retryable = []int{http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}
 
+// unknownPath lists the answers to a path that a server does not have. Some gateways say 403.
+var unknownPath = []int{http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusForbidden}
+
 // collector is an OTLP/HTTP endpoint.
 type collector struct {
-	url    string
+	// urls has the standard path under the configured one, and then the configured one as it is.
+	urls   []string
 	header http.Header
 }
 
@@ -30,10 +35,7 @@ func openCollector(home settings.Home, to settings.Destination) (receiver, error
 	if err != nil {
 		return nil, err
 	}
-	if address.Path = strings.TrimRight(address.Path, "/"); !strings.HasSuffix(address.Path, "/v1/logs") {
-		address.Path += "/v1/logs"
-	}
-	c := collector{url: address.String(), header: http.Header{}}
+	c := collector{urls: endpoints(*address), header: http.Header{}}
 	for name, secret := range to.Headers {
 		value, err := secret.Reveal(home)
 		if err != nil {
@@ -42,6 +44,17 @@ func openCollector(home settings.Home, to settings.Destination) (receiver, error
 		c.header.Set(name, value)
 	}
 	return c, nil
+}
+
+// endpoints returns where to try. Only the server knows whether a path is a prefix or the whole.
+func endpoints(address url.URL) []string {
+	const standard = "/v1/logs"
+	asWritten, prefix := address.String(), strings.TrimRight(address.Path, "/")
+	address.Path = strings.TrimSuffix(prefix, standard) + standard
+	if address.Path == prefix || prefix == "" {
+		return []string{address.String()}
+	}
+	return []string{address.String(), asWritten}
 }
 
 // rejection counts the records that a collector threw away while it took the rest.
@@ -61,8 +74,22 @@ func (c collector) announce(ctx context.Context, inbox digest.Inbox, m Message) 
 	return err
 }
 
-func (c collector) export(ctx context.Context, body []byte) (rejection, error) {
-	reply, err := request(ctx, http.MethodPost, c.url, c.header, body)
+func (collector) catchUp(context.Context) error { return nil }
+
+// post goes on to the next URL only if the server says that nothing is at this one.
+func (c collector) post(ctx context.Context, body exportRequest) (reply []byte, err error) {
+	for _, address := range c.urls {
+		reply, err = postJSON(ctx, address, c.header, body)
+		status, answered := errors.AsType[*StatusError](err)
+		if !answered || !slices.Contains(unknownPath, status.Code) {
+			break
+		}
+	}
+	return reply, err
+}
+
+func (c collector) export(ctx context.Context, body exportRequest) (rejection, error) {
+	reply, err := c.post(ctx, body)
 	if status, ok := errors.AsType[*StatusError](err); ok {
 		status.Final = !slices.Contains(retryable, status.Code)
 	}

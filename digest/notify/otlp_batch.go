@@ -1,95 +1,120 @@
 package notify
 
 import (
+	"encoding/json"
 	"math"
-	"strconv"
 	"time"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/settings"
 )
 
-// event is a kind of log record.
+// These are the messages of OTLP's logs service, in its JSON encoding.
+type (
+	exportRequest struct {
+		ResourceLogs []resourceLogs `json:"resourceLogs"`
+	}
+	resourceLogs struct {
+		Resource  entity      `json:"resource"`
+		ScopeLogs []scopeLogs `json:"scopeLogs"`
+	}
+	scopeLogs struct {
+		Scope entity `json:"scope"`
+		// LogRecords are encoded as they are added, so that a batch knows its size.
+		LogRecords []json.RawMessage `json:"logRecords"`
+	}
+	// entity is a resource or a scope.
+	entity struct {
+		Name       string      `json:"name,omitempty"`
+		Attributes []attribute `json:"attributes,omitempty"`
+	}
+	logRecord struct {
+		Time     int64 `json:"timeUnixNano,string"`
+		Observed int64 `json:"observedTimeUnixNano,string"`
+		severity
+		EventName  string      `json:"eventName"`
+		Body       anyValue    `json:"body"`
+		Attributes []attribute `json:"attributes"`
+	}
+	severity struct {
+		Number int    `json:"severityNumber"`
+		Text   string `json:"severityText"`
+	}
+	attribute struct {
+		Key   string   `json:"key"`
+		Value anyValue `json:"value"`
+	}
+	anyValue struct {
+		String string `json:"stringValue,omitempty"`
+		Int    *int64 `json:"intValue,omitempty,string"`
+	}
+)
+
+func textAttribute(key, text string) attribute { return attribute{key, anyValue{String: text}} }
+
+func severityOf(level Level) severity {
+	switch level {
+	case Urgent:
+		return severity{17, "ERROR"}
+	case Notice:
+		return severity{13, "WARN"}
+	default:
+		return severity{9, "INFO"}
+	}
+}
+
+// event is a kind of log record that stands for no row.
 type event struct {
-	name, severityText string
-	severity           int64
+	name  string
+	level Level
 }
 
 var (
-	refusalEvents = map[Level]event{
-		Routine: {"tripwire.refusal", "INFO", 9},
-		Notice:  {"tripwire.refusal", "WARN", 13},
-		Urgent:  {"tripwire.refusal", "ERROR", 17},
-	}
-	warningEvent = event{"tripwire.warning", "ERROR", 17}
-	drillEvent   = event{"tripwire.drill", "INFO", 9}
+	warningEvent = event{"tripwire.warning", Urgent}
+	drillEvent   = event{"tripwire.drill", Routine}
 )
 
-// batch is an ExportLogsServiceRequest in OTLP's JSON encoding. It is written
-// by hand because a protobuf runtime would slow the start of every hook.
+// batch gathers the records of one request.
 type batch struct {
-	json          []byte
-	records, rows int
-	machine       string
-	now           time.Time
+	encoded              []json.RawMessage
+	records, rows, bytes int
+	machine              string
+	now                  time.Time
 }
 
 func newBatch(s *settings.Settings) *batch {
-	b := &batch{machine: events.Name(s.MachineName()), now: time.Now()}
-	b.raw(`{"resourceLogs":[{"resource":{"attributes":[`)
-	b.attribute("service.name", "tripwire")
-	b.attribute("host.name", b.machine)
-	b.raw(`]},"scopeLogs":[{"logRecords":[`)
-	return b
-}
-
-func (b *batch) addRow(row *events.Row, level Level) {
-	b.rows++
-	b.open(refusalEvents[level], row.Time, row.Tool+" "+string(row.How)+": "+row.Why)
-	b.attribute("log.record.uid", row.ID)
-	b.attribute("tripwire.machine", row.Machine)
-	b.attribute("tripwire.source", row.Source)
-	b.attribute("tripwire.session", row.Session)
-	b.attribute("tripwire.agent", row.Agent)
-	b.attribute("tripwire.tool", row.Tool)
-	b.attribute("tripwire.how", string(row.How))
-	b.attribute("tripwire.by", row.By)
-	b.attribute("tripwire.why", row.Why)
-	b.attribute("tripwire.call", row.Call)
-	b.attribute("tripwire.prev", row.Prev)
-	b.raw(`,{"key":"tripwire.seq","value":{"intValue":"`)
-	b.number(int64(min(row.Seq, math.MaxInt64)))
-	b.raw(`"}}]}`)
+	return &batch{machine: events.Name(s.MachineName()), now: time.Now()}
 }
 
 // size returns how many bytes the records take.
-func (b *batch) size() int { return len(b.json) }
+func (b *batch) size() int { return b.bytes }
 
-func (b *batch) addNotice(kind event, text string) {
-	b.open(kind, b.now, text)
-	b.attribute("tripwire.machine", b.machine)
-	b.raw(`]}`)
+func (b *batch) addRow(row *events.Row, level Level) {
+	attributes := make([]attribute, 0, len(events.Fields)+1)
+	for _, field := range events.Fields {
+		if text := field.Of(row); field.Key == "id" {
+			attributes = append(attributes, textAttribute("log.record.uid", text))
+		} else if text != "" {
+			attributes = append(attributes, textAttribute("tripwire."+field.Key, text))
+		}
+	}
+	attributes = append(attributes, attribute{"tripwire.seq", anyValue{Int: new(int64(min(row.Seq, math.MaxInt64)))}})
+	b.rows++
+	b.add(event{"tripwire.refusal", level}, row.Time, row.Tool+" "+string(row.How)+": "+row.Why, attributes)
 }
 
-// open writes a record up to its attributes.
-func (b *batch) open(kind event, at time.Time, body string) {
+func (b *batch) addNotice(kind event, text string) {
+	b.add(kind, b.now, text, []attribute{textAttribute("tripwire.machine", b.machine)})
+}
+
+func (b *batch) add(kind event, at time.Time, body string, attributes []attribute) {
+	data, _ := json.Marshal(logRecord{ // It has only strings and integers.
+		Time: unixNano(at), Observed: unixNano(b.now), severity: severityOf(kind.level),
+		EventName: kind.name, Body: anyValue{String: body}, Attributes: attributes,
+	})
+	b.encoded = append(b.encoded, data)
 	b.records++
-	b.comma()
-	b.raw(`{"timeUnixNano":"`)
-	b.number(unixNano(at))
-	b.raw(`","observedTimeUnixNano":"`)
-	b.number(unixNano(b.now))
-	b.raw(`","severityNumber":`)
-	b.number(kind.severity)
-	b.raw(`,"severityText":`)
-	b.text(kind.severityText)
-	b.raw(`,"eventName":`)
-	b.text(kind.name)
-	b.raw(`,"body":{"stringValue":`)
-	b.text(body)
-	b.raw(`},"attributes":[`)
+	b.bytes += len(data)
 }
 
 // unixNano gives 0, OTLP's "unknown", for a time that would make a collector refuse the whole batch.
@@ -101,33 +126,13 @@ func unixNano(t time.Time) int64 {
 }
 
 // close returns the request. The head is known only once the rows have been read.
-func (b *batch) close(head events.Head) []byte {
-	b.raw(`],"scope":{"name":"tripwire","attributes":[`)
+func (b *batch) close(head events.Head) exportRequest {
+	scope := entity{Name: "tripwire"}
 	if head.Seq > 0 {
-		b.attribute("tripwire.head", head.String())
+		scope.Attributes = []attribute{textAttribute("tripwire.head", head.String())}
 	}
-	b.raw(`]}}]}]}`)
-	return b.json
+	return exportRequest{[]resourceLogs{{
+		Resource:  entity{Attributes: []attribute{textAttribute("service.name", "tripwire"), textAttribute("host.name", b.machine)}},
+		ScopeLogs: []scopeLogs{{Scope: scope, LogRecords: b.encoded}},
+	}}}
 }
-
-func (b *batch) attribute(key, value string) {
-	if value == "" {
-		return
-	}
-	b.comma()
-	b.raw(`{"key":`)
-	b.text(key)
-	b.raw(`,"value":{"stringValue":`)
-	b.text(value)
-	b.raw(`}}`)
-}
-
-func (b *batch) comma() {
-	if b.json[len(b.json)-1] != '[' {
-		b.raw(",")
-	}
-}
-
-func (b *batch) raw(json string)  { b.json = append(b.json, json...) }
-func (b *batch) text(text string) { b.json = gjson.AppendJSONString(b.json, text) }
-func (b *batch) number(n int64)   { b.json = strconv.AppendInt(b.json, n, 10) }

@@ -2,9 +2,6 @@ package notify
 
 import (
 	"context"
-	"encoding/json"
-	"html"
-	"net/http"
 	"strconv"
 	"strings"
 
@@ -12,31 +9,37 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// sendTelegram stands in for shoutrrr's own send, which reports success when
+// openTelegram stands in for shoutrrr's own send, which reports success when
 // Telegram cannot be reached, or answers with anything but JSON.
-func sendTelegram(ctx context.Context, config *telegram.Config, message string) error {
-	if config.Title != "" {
-		message = "<b>" + html.EscapeString(config.Title) + "</b>\n" + message
+func openTelegram(text string) (transport, error) {
+	bot, err := parseURL[*telegram.Service](text)
+	if err != nil {
+		return transport{}, err
 	}
-	for _, chat := range config.Chats {
-		id, thread, _ := strings.Cut(chat, ":")
-		payload := telegram.SendMessagePayload{
-			ID: id, Text: message, ParseMode: "HTML", DisablePreview: true, DisableNotification: !config.Notification,
-		}
-		if number, err := strconv.Atoi(thread); err == nil {
-			payload.MessageThreadID = &number
-		}
-		body, err := json.Marshal(payload)
-		if err != nil {
-			return err
-		}
-		reply, err := request(ctx, http.MethodPost, "https://api.telegram.org/bot"+config.Token+"/sendMessage", nil, body)
-		if err != nil {
-			return err
-		}
-		if !gjson.GetBytes(reply, "ok").Bool() {
+	config := bot.Config
+	return transport{dialect: dialectOf("telegram"), recipients: config.Chats, send: func(ctx context.Context, chat string, m Message) error {
+		reply, err := postJSON(ctx, "https://api.telegram.org/bot"+config.Token+"/sendMessage", nil, telegramPayload(config, chat, m))
+		if err == nil && !gjson.GetBytes(reply, "ok").Bool() {
 			return errUnstated
 		}
+		return err
+	}}, nil
+}
+
+func telegramPayload(config *telegram.Config, chat string, m Message) telegram.SendMessagePayload {
+	id, thread, _ := strings.Cut(chat, ":")
+	payload := telegram.SendMessagePayload{ID: id, ParseMode: "HTML", DisablePreview: true}
+	if number, err := strconv.Atoi(thread); err == nil {
+		payload.MessageThreadID = &number
 	}
-	return nil
+	heading := escapeTags(m.Title)
+	switch {
+	case m.Level == Urgent:
+		heading = "<b>" + heading + "</b>"
+	case config.Title != "":
+		heading = "<b>" + escapeTags(config.Title) + "</b>\n" + heading
+	}
+	payload.Text = heading + "\n" + m.Body
+	payload.DisableNotification = !config.Notification && m.Level != Urgent
+	return payload
 }

@@ -33,6 +33,9 @@ func (r *Report) checkDestinations(inbox digest.Inbox) {
 			r.problem(fmt.Sprintf("destination %s is failing: %s", d.Name, d.LastError),
 				fmt.Sprintf("check that it is up, and its entry in %s; then run %s", s.Home.ConfigPath(), r.command("drill")))
 		}
+		for _, missed := range d.Missed {
+			r.problem(fmt.Sprintf("destination %s: %s", d.Name, missed), "mend that recipient, or take it out of the URL in "+s.Home.ConfigPath())
+		}
 	}
 }
 
