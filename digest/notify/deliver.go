@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agent-tripwire/tripwire/digest"
+	"github.com/agent-tripwire/tripwire/digest/triage"
 	"github.com/agent-tripwire/tripwire/hook/events"
 )
 
@@ -73,7 +74,7 @@ func (b *batch) fill(log *events.Log, from digest.Mark, room int) (events.Readin
 		if b.rows > 0 && b.size() >= room {
 			return false
 		}
-		b.addRow(row, Notice)
+		b.addRow(row, triage.Notice)
 		return true
 	})
 	news := reading

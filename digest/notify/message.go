@@ -7,7 +7,7 @@ import (
 	"github.com/agent-tripwire/tripwire/digest"
 )
 
-// Level is how much a message or a row matters.
+// Level is how much a message matters. A command finds it in TRIPWIRE_LEVEL.
 type Level string
 
 // Only an Urgent message asks its service for high priority.

@@ -5,6 +5,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/agent-tripwire/tripwire/digest/triage"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/settings"
 )
@@ -52,11 +53,11 @@ type (
 
 func textAttribute(key, text string) attribute { return attribute{key, anyValue{String: text}} }
 
-func severityOf(level Level) severity {
+func severityOf(level triage.Level) severity {
 	switch level {
-	case Urgent:
+	case triage.Urgent:
 		return severity{17, "ERROR"}
-	case Notice:
+	case triage.Notice:
 		return severity{13, "WARN"}
 	default:
 		return severity{9, "INFO"}
@@ -66,12 +67,12 @@ func severityOf(level Level) severity {
 // event is a kind of log record that stands for no row.
 type event struct {
 	name  string
-	level Level
+	level triage.Level
 }
 
 var (
-	warningEvent = event{"tripwire.warning", Urgent}
-	drillEvent   = event{"tripwire.drill", Routine}
+	warningEvent = event{"tripwire.warning", triage.Urgent}
+	drillEvent   = event{"tripwire.drill", triage.Routine}
 )
 
 // batch gathers the records of one request.
@@ -89,7 +90,7 @@ func newBatch(s *settings.Settings) *batch {
 // size returns how many bytes the records take.
 func (b *batch) size() int { return b.bytes }
 
-func (b *batch) addRow(row *events.Row, level Level) {
+func (b *batch) addRow(row *events.Row, level triage.Level) {
 	attributes := make([]attribute, 0, len(events.Fields)+1)
 	for _, field := range events.Fields {
 		if text := field.Of(row); field.Key == "id" {

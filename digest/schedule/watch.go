@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/agent-tripwire/tripwire/digest"
+	"github.com/agent-tripwire/tripwire/digest/notify"
 	"github.com/agent-tripwire/tripwire/settings"
 	"github.com/agent-tripwire/tripwire/settings/store"
 )
@@ -46,6 +47,11 @@ func (w Watcher) Run(ctx context.Context) error {
 	memory, faults := recall(w.Home), &faults{say: w.Say, last: map[string]string{}}
 	faults.note("state", memory.save())
 	live := w.Home.Live(func(err error) { w.Say(err.Error()) })
+	var drills sync.WaitGroup
+	defer drills.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	drills.Go(func() { notify.AnswerDrills(ctx, func() digest.Inbox { return w.Inbox(live.Current()) }) })
 	for ctx.Err() == nil {
 		s := &shift{Watcher: w, settings: live.Current(), live: live, memory: memory, faults: faults, lock: store.StampOf(lockPath(w.Home))}
 		if err := s.work(ctx); err != nil {
