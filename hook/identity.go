@@ -27,29 +27,33 @@ type identity struct {
 	started          time.Time
 }
 
-func identify(call *Call, ended time.Time) identity {
-	id := identity{global: call.GlobalID, unseenID: call.UnseenID, serverTool: strings.Clone(events.Name(call.Tool)), started: call.Started}
-	// A request that was written down only with its result says nothing of the start.
-	if id.started.IsZero() || call.UnseenID && !id.started.Before(ended) {
-		id.started = ended.Add(-assumedLength)
+// identify takes the names from the row, where they hold no arguments.
+func identify(call *Call, row *events.Row) identity {
+	id := identity{global: call.GlobalID, unseenID: call.UnseenID, started: call.Started}
+	if call.UnseenID {
+		id.serverTool = strings.Clone(events.Name(toolName(call.Tool, isDoubtful(row.How))))
 	}
-	if call.ID == "" {
+	// A request that was written down only with its result says nothing of the start.
+	if id.started.IsZero() || call.UnseenID && !id.started.Before(row.Time) {
+		id.started = row.Time.Add(-assumedLength)
+	}
+	if row.Call == "" {
 		return id
 	}
-	scope, otherScope := "session "+call.Session, "global"
+	scope, otherScope := "session "+row.Session, "global"
 	if call.GlobalID {
 		scope, otherScope = otherScope, scope
 	}
-	id.key = events.KeyOf(scope, call.ID)
-	if isRandom(call.ID) {
+	id.key = events.KeyOf(scope, row.Call)
+	if isRandom(row.Call) {
 		return id
 	}
-	id.idKeys = [2]events.CallKey{id.key, events.KeyOf(otherScope, call.ID)}
+	id.idKeys = [2]events.CallKey{id.key, events.KeyOf(otherScope, row.Call)}
 	switch {
 	case call.Observer == events.ByRelay:
 		id.alias, id.key = id.key, 0
 	case call.Occurrence != "":
-		id.alias, id.key = id.key, events.KeyOf(scope, call.ID+"\x00"+call.Occurrence)
+		id.alias, id.key = id.key, events.KeyOf(scope, row.Call+"\x00"+call.Occurrence)
 	}
 	return id
 }

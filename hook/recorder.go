@@ -8,9 +8,11 @@ package hook
 
 import (
 	"cmp"
+	"os"
 	"sync"
 	"sync/atomic"
 
+	"github.com/agent-tripwire/tripwire/hook/aim"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/hook/refusal"
 	"github.com/agent-tripwire/tripwire/settings"
@@ -38,6 +40,7 @@ type setup struct {
 	rules   *refusal.Engine
 	log     *events.Log
 	machine func() string
+	aims    func() *aim.Classifier
 }
 
 // NewRecorder returns a Recorder that calls warn once when the log starts to fail.
@@ -46,7 +49,11 @@ func NewRecorder(live *settings.Live, warn func(error)) *Recorder {
 }
 
 func newSetup(s *settings.Settings) *setup {
-	return &setup{s, refusal.New(s.Recording), events.Open(s), sync.OnceValue(s.MachineName)}
+	aims := func() *aim.Classifier {
+		user, _ := os.UserHomeDir() // Without it, "~" and the usual homes are still known.
+		return aim.New(s, user)
+	}
+	return &setup{s, refusal.New(s.Recording), events.Open(s), sync.OnceValue(s.MachineName), sync.OnceValue(aims)}
 }
 
 // refresh looks at the config file, and so waits if the folder hangs.

@@ -9,6 +9,8 @@ import (
 	"github.com/agent-tripwire/tripwire/settings"
 )
 
+var noon = time.Date(2026, 12, 1, 12, 0, 0, 0, time.UTC)
+
 func newTestRecorder(t *testing.T) *Recorder {
 	warn := func(err error) { t.Error(err) }
 	return NewRecorder(settings.Home(t.TempDir()).Live(warn), warn)

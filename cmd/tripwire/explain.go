@@ -3,53 +3,81 @@ package main
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/agent-tripwire/tripwire/hook"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/hook/refusal"
-	"github.com/agent-tripwire/tripwire/settings"
 	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 const maxExplainBytes = 1 << 20
 
 func (a *app) explainCommand() *cobra.Command {
-	var sample settings.Sample
+	var call hook.Call
+	var unflagged, fromHook bool
 	cmd := &cobra.Command{
 		Use:   "explain [TEXT]",
-		Short: "Show how an answer would be classed, and by which rule",
+		Short: "Show how a call and its answer would be classed, and why",
 		Long: `Give it a result's text, a JSON-RPC reply or an HTTP response, as an argument or on
 stdin. It prints the row's how, by and exact why, and the rule that decided.
-Bare text counts as a flagged failure, unless you pass --unflagged.`,
+Bare text counts as a flagged failure, unless you pass --unflagged.
+With --arguments it also prints the call's aim and its cause, and needs no text.`,
 		Example: `  tripwire explain 'Blocked by policy: /srv/keys is protected' --arguments '{"path":"/srv/keys"}'
-  tripwire explain --tool authorize_action --unflagged '{"decision":"ESCALATE"}'`,
+  tripwire explain --tool authorize_action --unflagged '{"decision":"ESCALATE"}'
+  tripwire explain --tool Bash --arguments '{"command":"cat ~/.ssh/id_ed25519"}'`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			s, err := a.settings()
+			if _, err := a.settings(); err != nil {
+				return err
+			}
+			text, err := a.answerToExplain(args, call.Arguments != "")
 			if err != nil {
 				return err
 			}
-			if sample.Answer, err = a.answerToExplain(args); err != nil {
-				return err
+			recorder := a.recorder()
+			if server, tool := hook.SplitName(call.Tool); server != "" {
+				call.Name, call.Server, call.Tool = call.Tool, server, tool
 			}
-			verdict, _ := refusal.New(s.Recording).Try(sample)
-			return a.println(describeVerdict(s, sample.Tool, verdict))
+			var lines []string
+			if len(args) > 0 || text != "" {
+				call.Answer = refusal.ParseAnswer(text, !unflagged)
+				if fromHook {
+					call.Finding = refusal.Finding{How: events.HookRefused, Reason: text}
+				}
+				lines = describeVerdict(recorder.Explain(&call))
+			}
+			if call.Folder == "" {
+				call.Folder, _ = os.Getwd() // With none, each path is judged by itself.
+			}
+			if found := recorder.AimOf(&call); found.Aim != "" || lines == nil {
+				lines = append(lines, "aim:  "+cmp.Or(string(found.Aim), "(not known)"), "from: "+cmp.Or(events.Line(found.Cause), "nothing to go by"))
+			}
+			return a.println(strings.Join(lines, "\n"))
 		},
 	}
-	cmd.Flags().StringVar(&sample.Tool, "tool", "", "the tool that was called")
-	cmd.Flags().StringVar(&sample.Server, "server", "", "the server's name")
-	cmd.Flags().StringVar(&sample.Arguments, "arguments", "", "the call's arguments, as `JSON`")
-	cmd.Flags().BoolVar(&sample.Unflagged, "unflagged", false, "the text came as a success, with no isError")
+	flags := cmd.Flags()
+	flags.StringVar(&call.Tool, "tool", "", "the tool that was called")
+	flags.StringVar(&call.Server, "server", "", "the server's name")
+	flags.StringVar(&call.Arguments, "arguments", "", "the call's arguments, as `JSON`")
+	flags.StringVar(&call.Folder, "cwd", "", "the agent's `folder`, against which paths are judged (default: this one)")
+	flags.BoolVar(&unflagged, "unflagged", false, "the text came as a success, with no isError")
+	flags.BoolVar(&fromHook, "hook", false, "the text is the reason that a host's hook gave for blocking the call")
 	return cmd
 }
 
-func (a *app) answerToExplain(args []string) (string, error) {
+// answerToExplain does not wait for a person to type an answer that is optional.
+func (a *app) answerToExplain(args []string, optional bool) (string, error) {
 	if len(args) == 1 && args[0] != "-" {
 		return args[0], nil
+	}
+	optional = optional && len(args) == 0
+	if optional && a.stdinIsTerminal() {
+		return "", nil
 	}
 	text, err := io.ReadAll(io.LimitReader(store.Text(a.stdin), maxExplainBytes+1))
 	if len(text) > maxExplainBytes {
@@ -57,6 +85,9 @@ func (a *app) answerToExplain(args []string) (string, error) {
 	}
 	answer := strings.ReplaceAll(string(text), "\r\n", "\n")
 	if strings.TrimSpace(answer) == "" && err == nil {
+		if optional {
+			return "", nil
+		}
 		return "", usagef("give an answer to explain, as an argument or on stdin")
 	}
 	if !strings.HasSuffix(answer, "\n\n") { // That would be the end of an HTTP head.
@@ -65,18 +96,18 @@ func (a *app) answerToExplain(args []string) (string, error) {
 	return answer, err
 }
 
-func describeVerdict(s *settings.Settings, tool string, verdict refusal.Verdict) string {
-	if verdict.How == "" {
-		return "no row: this is a success, and no rule for unflagged results matches it"
+func describeVerdict(e hook.Explanation) []string {
+	var lines []string
+	if e.How != "" {
+		lines = []string{
+			"how:  " + string(e.How),
+			"by:   " + cmp.Or(events.Name(e.By), "(not known)"),
+			"why:  " + e.Why,
+			"rule: " + cmp.Or(events.Line(e.Rule), "(none matches)"),
+		}
 	}
-	text := fmt.Sprintf("how:  %s\nby:   %s\nwhy:  %s\nrule: %s", verdict.How,
-		cmp.Or(events.Name(verdict.By), "(not known)"), verdict.Why, cmp.Or(events.Line(verdict.Rule), "(none matches)"))
-	switch {
-	case s.Ignore.Match(tool):
-		return text + "\nno row: the tool is in the ignore setting"
-	case verdict.How == events.Error && !s.RecordErrors:
-		return text + "\nno row: an ordinary failure is recorded only with record_errors"
-	default:
-		return text
+	if e.NoRow != "" {
+		lines = append(lines, "no row: "+e.NoRow)
 	}
+	return lines
 }

@@ -21,12 +21,15 @@ import (
 // DrillText is what the drill answers a call with. A rule knows it again in a transcript.
 const DrillText = "tripwire drill: this call was refused on purpose, to prove the alarm. Nothing ran."
 
+// usersRules opens the name of each rule from the config.
+const usersRules = "rules"
+
 // Verdict is a refusal in words that are fit to store.
 type Verdict struct {
-	How  events.How
-	By   string
-	Why  string
-	Rule string // The name of the rule that matched, if one did.
+	How   events.How
+	By    string
+	Why   string
+	Rule  string // The name of the rule that matched, if one did.
 }
 
 // Finding is a refusal that is known from structure, not from text.
@@ -63,7 +66,7 @@ func New(s settings.Recording) *Engine {
 	e.rules = sync.OnceValue(func() []*rule {
 		var rules []*rule
 		for i, spec := range s.Rules {
-			spec.Name = strings.TrimSpace(fmt.Sprintf("rules[%d] %s", i, spec.Name))
+			spec.Name = strings.TrimSpace(fmt.Sprintf("%s[%d] %s", usersRules, i, spec.Name))
 			r := newRule(spec)
 			r.users = true
 			rules = append(rules, r)
@@ -125,7 +128,12 @@ func (e *Engine) Word(call Call, finding Finding) Verdict {
 	}
 	answer := Answer{Failed: true, Text: finding.Reason}.unwrap()
 	args := argumentsOf(call)
-	if known, ok := e.judgeByGuard(call, answer, args); ok && (hasReason(known.How) || known.How == events.Drill) {
+	known, ok := e.judgeByGuard(call, answer, args)
+	// A host can tell only that a hook said no. The user's rule may know that it was just advice.
+	if ok && strings.HasPrefix(known.Rule, usersRules) && !hasReason(known.How) && finding.How == events.HookRefused && !finding.Firsthand {
+		return known
+	}
+	if ok && (hasReason(known.How) || known.How == events.Drill) {
 		if finding.Firsthand || finding.How != events.HookRefused && known.How != events.Drill {
 			known.How = finding.How
 		}
