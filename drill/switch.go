@@ -3,7 +3,6 @@
 package drill
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agent-tripwire/tripwire/drill/early"
 	"github.com/agent-tripwire/tripwire/hook"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/settings"
@@ -24,16 +24,12 @@ type timer struct {
 	Until time.Time `json:"until"`
 }
 
-func timerPath(home settings.Home) string { return home.Path("drill.json") }
+func timerPath(home settings.Home) string { return home.Path(early.TimerFile) }
 
 // On refuses a tool for a while, in place of any earlier timed drill.
 func On(home settings.Home, tool string, length time.Duration) error {
 	now := time.Now()
-	data, err := json.Marshal(timer{Tool: strings.TrimSpace(tool), From: now, Until: now.Add(length)})
-	if err != nil {
-		return err
-	}
-	return store.Replace(timerPath(home), data)
+	return store.Save(timerPath(home), timer{Tool: strings.TrimSpace(tool), From: now, Until: now.Add(length)})
 }
 
 // Off ends the timed drill. It cannot end one that the config sets.
@@ -65,16 +61,26 @@ func State(s *settings.Settings) hook.Drill {
 }
 
 func runningTimer(home settings.Home) (timer, bool) {
-	var t timer
-	path := timerPath(home)
-	if store.StampOf(path) == (store.Stamp{}) {
-		return t, false
-	}
-	data, err := store.ReadText(path)
-	if err != nil || json.Unmarshal(data, &t) != nil {
+	t, err := store.Load[timer](timerPath(home))
+	if err != nil {
 		return t, false
 	}
 	// A clock that steps far back must not stretch the drill.
 	now := time.Now()
 	return t, t.Tool != "" && now.Before(t.Until) && now.After(t.From.Add(-time.Minute))
+}
+
+// NoteConfig lets later hooks end early, if the config is sound and sets no drill.
+// It may fail: they then load the config themselves.
+func NoteConfig(home settings.Home) {
+	before, _ := early.Fingerprint(string(home))
+	s, err := home.Load()
+	if err != nil || strings.TrimSpace(s.DrillTool) != "" {
+		return
+	}
+	// The note must be of the very files that were loaded.
+	after, _ := early.Fingerprint(string(home))
+	if before != "" && before == after {
+		_ = store.ReplaceCache(home.Path(early.NoDrillFile), []byte(before))
+	}
 }

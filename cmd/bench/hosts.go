@@ -7,15 +7,24 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 )
 
 const (
-	smallestPythonHook = `import fcntl, json, sys
-event = json.load(sys.stdin)
-with open("hook.jsonl", "a") as log:
-    fcntl.flock(log, fcntl.LOCK_EX)
-    log.write(json.dumps({"tool": event["tool_name"]}) + "\n")
+	emptyProgram = "package main\n\nfunc main() {}\n"
+	// A host must be able to write all of its payload, so any hook has to read it.
+	readingProgram = `package main
+
+import "os"
+
+var buffer [64 << 10]byte
+
+func main() {
+	for err := error(nil); err == nil; {
+		_, err = os.Stdin.Read(buffer[:])
+	}
+}
 `
 	pythonLoop = `import glob, json, sys
 for path in glob.glob(sys.argv[1]):
@@ -24,27 +33,43 @@ for path in glob.glob(sys.argv[1]):
 `
 )
 
+// buildProgram builds a baseline as tripwire is built, and returns its path.
+func (b *bench) buildProgram(name, source string) string {
+	program := filepath.Join(b.dir, name)
+	check(os.WriteFile(program+".go", []byte(source), 0o600))
+	build(program, program+".go")
+	return program
+}
+
 func (b *bench) hook() {
 	small, large := b.newHome(), b.logOf(million)
 	payload := func(t transcriber, h home, event, rest string) string {
 		return fmt.Sprintf(`{"session_id":%q,"transcript_path":%q,"hook_event_name":%q,%s}`, t.session, t.path(h), event, rest)
 	}
 
-	before := payload(newTranscriber(0), small, "PreToolUse", `"tool_name":"Bash","tool_input":{"command":"go test ./..."},"tool_use_id":"toolu_1"`)
+	before := func(content string) string {
+		return payload(newTranscriber(0), small, "PreToolUse", fmt.Sprintf(`"tool_name":"Write","tool_input":{"content":%q},"tool_use_id":"toolu_1"`, content))
+	}
 	configured := b.newHome()
 	writeFile(filepath.Join(configured.dir, ".tripwire", "config.jsonc"), func(w io.Writer) {
 		fmt.Fprint(w, `{"ignore": ["TodoWrite"], "notify": [{"name": "phone", "url": "env:NTFY_URL"}]}`)
 	})
+	const line = "\tif err := step(ctx, name); err != nil {\n\t\treturn fmt.Errorf(\"step %s: %w\", name, err)\n\t}\n"
+	empty, reading := b.buildProgram("empty", emptyProgram), b.buildProgram("reading", readingProgram)
 	for _, c := range []struct {
-		what string
-		home home
-	}{{"no config", small}, {"with a config", configured}} {
-		compare(201,
-			func() time.Duration { return cpuTime(withInput(c.home.tripwire("hook", "claude-code"), before)) },
-			func() time.Duration {
-				return cpuTime(withInput(small.command(python, "-c", smallestPythonHook), before))
-			},
-		).fasterBy("`hook` before a call, "+c.what+", CPU", 4)
+		what              string
+		home              home
+		payload, baseline string
+	}{
+		{"no config", small, before(line), empty},
+		{"with a config", configured, before(line), empty},
+		{"of 50 KB", configured, before(strings.Repeat(line, 50e3/len(line))), empty},
+		{"of 1 MB, beside a program that only reads it", configured, before(strings.Repeat(line, 1e6/len(line))), reading},
+	} {
+		compare(501,
+			func() time.Duration { return cpuTime(withInput(c.home.tripwire("hook", "claude-code"), c.payload)) },
+			func() time.Duration { return cpuTime(withInput(c.home.command(c.baseline), c.payload)) },
+		).atMost("`hook` before a call, "+c.what+", CPU", 1.6)
 	}
 
 	for session, refused := range []bool{false, true} {

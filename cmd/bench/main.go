@@ -49,9 +49,7 @@ func main() {
 	dir := must(os.MkdirTemp("", "tripwire-bench-"))
 	defer os.RemoveAll(dir)
 	b := &bench{dir: dir, binary: filepath.Join(dir, "tripwire"), self: must(os.Executable()), logs: map[int]home{}}
-	build := exec.Command("go", "build", "-trimpath", "-o", b.binary, "github.com/agent-tripwire/tripwire/cmd/tripwire")
-	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
-	check(build.Run())
+	build(b.binary, "github.com/agent-tripwire/tripwire/cmd/tripwire")
 
 	fmt.Println("| what | tripwire | baseline | result | target | met |\n|---|---|---|---|---|---|")
 	for _, part := range []struct {
@@ -62,6 +60,12 @@ func main() {
 			part.run()
 		}
 	}
+}
+
+func build(program, source string) {
+	cmd := exec.Command("go", "build", "-trimpath", "-o", program, source)
+	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	check(cmd.Run())
 }
 
 func check(err error) {

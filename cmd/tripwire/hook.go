@@ -10,6 +10,7 @@ import (
 
 	"github.com/agent-tripwire/tripwire/digest"
 	"github.com/agent-tripwire/tripwire/drill"
+	"github.com/agent-tripwire/tripwire/drill/early"
 	"github.com/agent-tripwire/tripwire/hook/host"
 )
 
@@ -27,6 +28,9 @@ You need not run it yourself: "tripwire install" wires it in.`,
 		Run: func(cmd *cobra.Command, args []string) {
 			if err := a.runHook(cmd.Context(), args); err != nil {
 				a.warn(err)
+			}
+			if home, err := a.home(); err == nil && early.Missed() {
+				drill.NoteConfig(home)
 			}
 		},
 	}

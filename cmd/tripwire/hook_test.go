@@ -3,13 +3,14 @@ package main
 import (
 	"io"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 )
 
 func TestHookReturnsWhileStdinStaysOpen(t *testing.T) {
 	t.Parallel()
-	for _, payload := range []string{`{"hook_event_name":"Stop"}`, `{"hook_event_na`, ""} {
+	for _, payload := range []string{`{"hook_event_name":"Stop"}`, `{"hook_event_name":"PreToolUse"}`, `{"hook_event_na`, ""} {
 		cmd := newScratch(t).command("hook", "codex")
 		stdin, err := cmd.StdinPipe()
 		if err != nil {
@@ -51,5 +52,32 @@ func TestHookWithABrokenPipeMarksNothingRead(t *testing.T) {
 	}
 	if digest := s.run("", "digest"); !strings.Contains(digest, "deploy") {
 		t.Errorf("the row was marked read: %s", digest)
+	}
+}
+
+// The libraries cost more to initialise than the whole hook may.
+func TestHookBeforeACallEndsBeforeTheLibrariesStart(t *testing.T) {
+	t.Parallel()
+	s := newScratch(t)
+	late := regexp.MustCompile(`(?m)^init (\w+\.\w+/\S+|unicode|reflect|net|encoding/json) `)
+	initialised := func() []string {
+		cmd := s.command("hook", "claude-code")
+		cmd.Env = append(cmd.Env, "GODEBUG=inittrace=1")
+		cmd.Stdin = strings.NewReader(`{"hook_event_name":"PreToolUse","tool_input":"` + strings.Repeat(`\"}`, 1<<20) + `"}`)
+		trace, err := cmd.CombinedOutput()
+		if err != nil || !strings.Contains(string(trace), "init os ") {
+			t.Fatalf("%v: %s", err, trace)
+		}
+		return late.FindAllString(string(trace), -1)
+	}
+	if got := initialised(); len(got) > 0 {
+		t.Errorf("with no config: %q", got)
+	}
+	s.configure(`{"drill_tool": ""}`)
+	if len(initialised()) == 0 {
+		t.Error("a new config was not loaded")
+	}
+	if got := initialised(); len(got) > 0 {
+		t.Errorf("with a config: %q", got)
 	}
 }

@@ -13,6 +13,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -21,9 +22,17 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+
+	"github.com/agent-tripwire/tripwire/drill/early"
 )
 
-func main() { os.Exit(run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }
+func main() {
+	var stdin io.Reader = os.Stdin
+	if start := early.Taken(); len(start) > 0 {
+		stdin = io.MultiReader(bytes.NewReader(start), stdin)
+	}
+	os.Exit(run(context.Background(), os.Args[1:], stdin, os.Stdout, os.Stderr))
+}
 
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
