@@ -33,7 +33,7 @@ func findDuplicates(log *events.Log, rows []Judged, entries []events.Entry) {
 	}
 	found := map[int][]candidate{}
 	// If the log cannot be read, a second row is better than none.
-	_, _ = log.Read(log.Since(earliest.Add(-slackBefore)), func(stored *events.Row) bool {
+	_, _ = log.Read(log.SinceOnly(earliest.Add(-slackBefore)), func(stored *events.Row) bool {
 		for _, i := range byID[stored.Call] {
 			if rows[i].mayBe(stored) {
 				found[i] = append(found[i], candidate{strings.Clone(stored.ID), rows[i].Row.Time.Sub(stored.Time).Abs()})
@@ -52,21 +52,16 @@ func findDuplicates(log *events.Log, rows []Judged, entries []events.Entry) {
 // inDoubt lists the rows that need a search of the log, under the call id that a
 // duplicate would have, and returns when the first of them started.
 func inDoubt(log *events.Log, rows []Judged) (byID map[string][]int, earliest time.Time) {
-	var asked []int
-	var keys []events.CallKey
-	for i := range rows {
-		if rows[i].unseenID || rows[i].idKeys[0] != 0 {
-			asked, keys = append(asked, i), append(keys, rows[i].key, rows[i].idKeys[0], rows[i].idKeys[1])
-		}
-	}
-	if len(asked) == 0 {
+	if !slices.ContainsFunc(rows, func(row Judged) bool { return row.unseenID || row.idKeys[0] != 0 }) {
 		return nil, earliest
 	}
+	calls := log.Calls()
+	defer calls.Close()
 	byID, earliest = map[string][]int{}, time.Now()
-	known := log.Known(keys)
-	for n, i := range asked {
-		row, hasRow, idSeen := &rows[i], known[3*n], known[3*n+1] || known[3*n+2]
-		if hasRow || !idSeen && !row.unseenID {
+	for i := range rows {
+		row := &rows[i]
+		idSeen := slices.ContainsFunc(row.idKeys[:], func(key events.CallKey) bool { return key != 0 && key != row.key && calls.Has(key) })
+		if !idSeen && !row.unseenID || row.key != 0 && calls.Has(row.key) {
 			continue
 		}
 		if idSeen {

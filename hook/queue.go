@@ -2,6 +2,7 @@ package hook
 
 import (
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,10 +14,13 @@ const (
 	maxQueuedRows  = 20_000
 	// restBetweenBatches makes a flood of refusals share each write and sync.
 	restBetweenBatches = 10 * time.Millisecond
+	retryInterval      = 250 * time.Millisecond
 	closeTimeout       = 5 * time.Second
 )
 
-// Queue records calls in the background. It is safe for concurrent use.
+// Queue records calls in the background. Rows that the disk does not take wait in
+// memory and are tried again. It is safe for concurrent use, and only
+// [Queue.Close] can wait for the disk.
 type Queue struct {
 	recorder *Recorder
 	wake     chan struct{}
@@ -30,8 +34,27 @@ type Queue struct {
 type backlog struct {
 	calls  []Call
 	bytes  int
-	rows   []Judged // Of calls that there was no room to hold.
+	rows   []Judged // Of calls that there was no room to hold, or that could not be stored.
 	losses map[events.Loss]int
+}
+
+func (b *backlog) isEmpty() bool { return len(b.calls)+len(b.rows)+len(b.losses) == 0 }
+
+// keep holds as many rows as there is room for, and counts the rest.
+func (b *backlog) keep(rows ...Judged) {
+	room := min(len(rows), maxQueuedRows-len(b.rows))
+	b.rows = append(b.rows, rows[:room]...)
+	b.lose(events.Unwritten, len(rows)-room)
+}
+
+func (b *backlog) lose(kind events.Loss, count int) {
+	if count == 0 {
+		return
+	}
+	if b.losses == nil {
+		b.losses = map[events.Loss]int{}
+	}
+	b.losses[kind] += count
 }
 
 // NewQueue starts a Queue, which the caller must close.
@@ -41,45 +64,31 @@ func (r *Recorder) NewQueue() *Queue {
 	return q
 }
 
-// Put hands over a call. It never waits for the disk: when the queue is full it
-// judges the call at once, and holds only the row.
+// Put hands over a call. When the queue is full it judges the call at once, and holds only the row.
 func (q *Queue) Put(call Call) {
 	call.Time = time.Now()
 	const overhead = 400
 	size := overhead + len(call.Arguments) + len(call.Answer.Text) + len(call.Answer.Data)
 	held := false
 	q.change(func(b *backlog) {
-		if held = b.bytes < maxQueuedBytes; held {
+		held = b.bytes < maxQueuedBytes
+		if held {
 			b.calls, b.bytes = append(b.calls, call), b.bytes+size
 		}
 	})
 	if held {
 		return
 	}
-	row, refused, err := q.recorder.inMemory().judge(&call)
-	if err != nil {
+	switch row, refused, err := q.recorder.inMemory().judge(&call); {
+	case err != nil:
 		q.Lose(events.Uninspected)
-	}
-	if refused {
-		q.change(func(b *backlog) {
-			if len(b.rows) < maxQueuedRows {
-				b.rows = append(b.rows, row)
-			} else {
-				b.lose(events.Unwritten)
-			}
-		})
+	case refused:
+		q.change(func(b *backlog) { b.keep(row) })
 	}
 }
 
 // Lose counts one loss.
-func (q *Queue) Lose(kind events.Loss) { q.change(func(b *backlog) { b.lose(kind) }) }
-
-func (b *backlog) lose(kind events.Loss) {
-	if b.losses == nil {
-		b.losses = map[events.Loss]int{}
-	}
-	b.losses[kind]++
-}
+func (q *Queue) Lose(kind events.Loss) { q.change(func(b *backlog) { b.lose(kind, 1) }) }
 
 func (q *Queue) change(apply func(*backlog)) {
 	q.mu.Lock()
@@ -93,38 +102,49 @@ func (q *Queue) change(apply func(*backlog)) {
 
 func (q *Queue) work() {
 	defer close(q.closed)
-	defer q.flush()
+	defer func() { q.recorder.Lose(events.Unwritten, q.flush()) }()
 	for {
 		select {
 		case <-q.wake:
-			q.flush()
 		case <-q.closing:
 			return
 		}
+		rest := restBetweenBatches
+		if q.flush() > 0 {
+			rest = retryInterval
+		}
 		select {
-		case <-time.After(restBetweenBatches):
+		case <-time.After(rest):
 		case <-q.closing:
 			return
 		}
 	}
 }
 
-func (q *Queue) flush() {
+// flush stores the backlog. It returns how many rows the disk did not take, which wait again.
+func (q *Queue) flush() (unwritten int) {
 	q.mu.Lock()
 	batch := q.waiting
 	q.waiting = backlog{}
 	q.mu.Unlock()
-
-	if len(batch.calls)+len(batch.rows) > 0 {
-		q.recorder.refresh()
-		q.recorder.Store(append(q.recorder.judgeAll(batch.calls), batch.rows...)...)
+	if batch.isEmpty() {
+		return 0
 	}
+
+	q.recorder.refresh()
+	rows := append(batch.rows, q.recorder.judgeAll(batch.calls)...)
+	slices.SortStableFunc(rows, func(a, b Judged) int { return a.Row.Time.Compare(b.Row.Time) })
+	receipt, _ := q.recorder.store(rows) // It has warned.
 	for kind, count := range batch.losses {
 		q.recorder.Lose(kind, count)
 	}
+	if receipt.Unwritten > 0 {
+		q.change(func(b *backlog) { b.keep(rows[len(rows)-receipt.Unwritten:]...) })
+	}
+	return receipt.Unwritten
 }
 
-// Close stores what is waiting. A disk that hangs cannot keep it from returning.
+// Close stores what is waiting, or counts it as lost. A disk that hangs cannot keep it from returning.
 func (q *Queue) Close() {
 	close(q.closing)
 	select {

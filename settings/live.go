@@ -1,11 +1,11 @@
 package settings
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
 	"sync"
-	"time"
 
 	"github.com/agent-tripwire/tripwire/settings/store"
 )
@@ -14,31 +14,34 @@ import (
 // says. It is safe for concurrent use.
 type Live struct {
 	home Home
-	path string
 	warn func(error)
 
 	mu      sync.Mutex
-	stamp   store.Stamp
+	seen    version
 	current *Settings
 }
+
+// version is the content of the file, or why it could not be read.
+type version struct{ text, trouble string }
 
 // Live returns the folder's live settings. Each broken version of the file
 // costs one call of warn.
 func (h Home) Live(warn func(error)) *Live {
-	return &Live{home: h, path: h.ConfigPath(), warn: warn}
+	return &Live{home: h, warn: warn}
 }
 
 // Current returns the settings in force: the same pointer until the file
-// changes. It costs one stat.
+// changes. It reads the file, since a date and a size can stay the same.
 func (l *Live) Current() *Settings {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	stamp := store.StampOf(l.path)
-	if l.current != nil && stamp == l.stamp {
+	text, err := l.home.readConfig()
+	seen := version{string(text), fmt.Sprint(err)}
+	if l.current != nil && seen == l.seen {
 		return l.current
 	}
-	l.stamp = stamp
-	loaded, err := l.home.Load()
+	l.seen = seen
+	loaded, err := l.home.settingsFrom(text, err)
 	if err == nil {
 		l.current = loaded
 		return loaded
@@ -57,8 +60,9 @@ func (l *Live) Current() *Settings {
 func (h Home) lastGoodPath() string { return h.Path("last-good-settings.json") }
 
 func (h Home) lastGood() *Settings {
-	s, err := h.load(h.lastGoodPath())
-	if err != nil {
+	s := h.Defaults()
+	text, err := store.ReadText(h.lastGoodPath())
+	if err != nil || len(text) == 0 || s.decode(text) != nil {
 		return h.unknown()
 	}
 	return s
@@ -73,15 +77,12 @@ func (h Home) unknown() *Settings {
 	return s
 }
 
-// keepLastGood dates the copy like the file, so that most loads only compare
-// the dates. It may fail: without the copy, a broken config means fixed phrases.
-func (h Home) keepLastGood(recording Recording, version store.Stamp) {
-	path := h.lastGoodPath()
-	if store.StampOf(path).Modified().Equal(version.Modified()) {
-		return
-	}
-	if data, _ := json.Marshal(recording); store.ReplaceCache(path, data) == nil {
-		_ = os.Chtimes(path, time.Time{}, version.Modified())
+// keepLastGood leaves no copy rather than a stale one. Without one, a broken
+// config means fixed phrases.
+func (h Home) keepLastGood(recording Recording) {
+	data, _ := json.Marshal(recording) // It was decoded from JSON.
+	if kept, _ := store.ReadText(h.lastGoodPath()); !bytes.Equal(kept, data) && store.ReplaceCache(h.lastGoodPath(), data) != nil {
+		h.forgetLastGood()
 	}
 }
 

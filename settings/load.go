@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"reflect"
 	"strings"
 
@@ -18,29 +20,40 @@ import (
 )
 
 // Load reads and validates config.jsonc. A missing file gives the defaults.
-func (h Home) Load() (*Settings, error) {
-	version := store.StampOf(h.ConfigPath())
-	s, err := h.load(h.ConfigPath())
-	if errors.Is(err, fs.ErrNotExist) {
-		h.forgetLastGood()
-		return h.Defaults(), nil
+func (h Home) Load() (*Settings, error) { return h.settingsFrom(h.readConfig()) }
+
+// readConfig does not take a link that leads nowhere for "no config": the owner
+// has settings, on a volume that is not mounted or among dotfiles that moved.
+func (h Home) readConfig() ([]byte, error) {
+	text, err := store.ReadText(h.ConfigPath())
+	if !errors.Is(err, fs.ErrNotExist) {
+		return text, err
 	}
-	if err != nil {
-		return nil, err
+	for path := h.ConfigPath(); path != filepath.Dir(path); path = filepath.Dir(path) {
+		if _, err := os.Stat(path); err == nil {
+			break
+		}
+		if target, err := os.Readlink(path); err == nil {
+			return nil, fmt.Errorf("%s is a link to %s, which is not there; restore that, or remove the link", path, target)
+		}
 	}
-	h.keepLastGood(s.Recording, version)
-	return s, nil
+	return nil, err
 }
 
-func (h Home) load(path string) (*Settings, error) {
-	text, err := store.ReadText(path)
-	if err != nil {
-		return nil, err
-	}
+// settingsFrom takes the results of readConfig.
+func (h Home) settingsFrom(text []byte, readErr error) (*Settings, error) {
 	s := h.Defaults()
-	if err := s.decode(text); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+	if errors.Is(readErr, fs.ErrNotExist) {
+		h.forgetLastGood()
+		return s, nil
 	}
+	if readErr != nil {
+		return nil, readErr
+	}
+	if err := s.decode(text); err != nil {
+		return nil, fmt.Errorf("%s: %w", h.ConfigPath(), err)
+	}
+	h.keepLastGood(s.Recording)
 	return s, nil
 }
 

@@ -98,7 +98,7 @@ func (f *Filter) match(row *events.Row) bool {
 func (f *Filter) start(log *events.Log) (events.Position, error) {
 	var from events.Position
 	if !f.period.From.IsZero() {
-		from = log.Since(f.period.From)
+		from = log.SinceOnly(f.period.From)
 	}
 	if f.session == "" {
 		return from, nil

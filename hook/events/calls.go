@@ -1,77 +1,100 @@
 package events
 
 import (
-	"encoding/binary"
 	"errors"
-	"io"
 	"os"
+
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
-// callIndex is the set of calls that have a row: a hash table in a sparse file.
-// Each level is four times the one before, and a key lies in the first level
-// whose bucket had room. So it never rehashes, and a look-up among a million
-// calls is three small reads.
-type callIndex struct {
-	file   *os.File
-	bucket [bucketBytes]byte
-}
+// CallIndex is the set of calls that have a row.
+//
+// A transcript can be read again years after retention took its rows, so the
+// calls that were found in one are kept for good. All others, which can come in
+// floods, are kept in two generations, and go some time after their rows.
+type CallIndex struct{ lasting, recent, older keyTable }
 
+// The files of the three tables, and the one that says at which seq the recent table began.
 const (
-	keyBytes     = 8
-	bucketBytes  = 64 * keyBytes
-	firstBuckets = 1024
-	maxLevels    = 10
+	lastingCalls     = "calls"
+	recentCalls      = "calls-recent"
+	olderCalls       = "calls-older"
+	recentCallsStart = "calls-recent.json"
 )
 
-// find reports whether the key is there, and if not, where it belongs.
-func (x *callIndex) find(key CallKey) (found bool, free int64, err error) {
-	want := max(uint64(key), 1) // Zero marks a free slot.
-	levelStart, buckets := int64(0), uint64(firstBuckets)
-	for range maxLevels {
-		start := levelStart + int64(want%buckets)*bucketBytes
-		n, err := x.file.ReadAt(x.bucket[:], start)
-		if err != nil && !errors.Is(err, io.EOF) {
-			return false, 0, err
-		}
-		clear(x.bucket[n:])
-		for slot := 0; slot < bucketBytes; slot += keyBytes {
-			switch binary.BigEndian.Uint64(x.bucket[slot:]) {
-			case want:
-				return true, 0, nil
-			case 0:
-				return false, start + int64(slot), nil
-			}
-		}
-		levelStart += int64(buckets) * bucketBytes
-		buckets *= 4
-	}
-	return false, 0, errors.New("the index of calls is damaged; delete " + x.file.Name())
+// Calls opens the index for [CallIndex.Has]. The caller must close it. It takes
+// no lock, so an answer may be out of date at once.
+func (l *Log) Calls() *CallIndex {
+	var x CallIndex
+	_ = x.open(l, os.O_RDONLY) // A writer reports what is wrong.
+	return &x
 }
 
-// add reports whether the key is new.
-func (x *callIndex) add(key CallKey) (bool, error) {
-	found, free, err := x.find(key)
-	if found || err != nil {
+func (x *CallIndex) open(l *Log, flag int) error {
+	return errors.Join(
+		x.lasting.open(l.settings.StatePath(lastingCalls), flag),
+		x.recent.open(l.settings.StatePath(recentCalls), flag),
+		x.older.open(l.settings.StatePath(olderCalls), flag))
+}
+
+// Close lets go of the index's files.
+func (x *CallIndex) Close() {
+	_, _, _ = x.lasting.file.Close(), x.recent.file.Close(), x.older.file.Close()
+}
+
+// Has reports whether the log is known to have a row for a call.
+func (x *CallIndex) Has(key CallKey) bool {
+	found, _ := x.find(key)
+	return found
+}
+
+func (x *CallIndex) find(key CallKey) (bool, error) {
+	for _, table := range [...]*keyTable{&x.recent, &x.lasting, &x.older} {
+		if found, _, err := table.find(key); found || err != nil {
+			return found, err
+		}
+	}
+	return false, nil
+}
+
+// add notes that an observer saw a call. A row that names none may be a transcript's.
+func (x *CallIndex) add(key CallKey, observer Observer) error {
+	table := &x.recent
+	if observer == ByTranscript || observer == "" {
+		table = &x.lasting
+	}
+	_, err := table.add(key)
+	return err
+}
+
+// claim reports whether a stored row still stands for no call of this observer's, and makes it stand for one.
+func (x *CallIndex) claim(id string, observer Observer) (bool, error) {
+	key := KeyOf("twin"+string(observer), id)
+	if claimed, err := x.find(key); claimed || err != nil {
 		return false, err
 	}
-	_, err = x.file.WriteAt(binary.BigEndian.AppendUint64(nil, max(uint64(key), 1)), free)
-	return true, err
+	return x.recent.add(key)
 }
 
-// Known reports, for each key, whether the log has a row for that call. It takes
-// no lock, so the answer may be out of date at once.
-func (l *Log) Known(keys []CallKey) []bool {
-	known := make([]bool, len(keys))
-	file, err := os.Open(l.callsPath())
-	if err != nil {
-		return known
+// pruneCalls starts a new generation once retention has taken every row from
+// before the recent one. The older generation, which this drops, has only their calls.
+func (w *writer) pruneCalls() error {
+	path := w.log.settings.StatePath
+	start, _ := store.Load[uint64](path(recentCallsStart)) // The first generation has no such file.
+	if w.tip.First <= max(start, 1) || w.calls.recent.file == nil {
+		return nil
 	}
-	defer file.Close()
-	index := callIndex{file: file}
-	for i, key := range keys {
-		known[i], _, _ = index.find(key) // The writer reports a damaged index.
+	if err := store.Save(path(recentCallsStart), w.tip.Seq+1); err != nil {
+		return err
 	}
-	return known
+	w.calls.Close()
+	_ = os.Rename(path(recentCalls), path(olderCalls)) // If it fails, the generation only lasts longer.
+	return w.calls.open(w.log, os.O_RDWR)
 }
 
-func (l *Log) callsPath() string { return l.settings.StatePath("calls") }
+// forgetCalls empties the index.
+func (l *Log) forgetCalls() {
+	for _, name := range [...]string{lastingCalls, recentCalls, olderCalls, recentCallsStart} {
+		_ = os.Remove(l.settings.StatePath(name))
+	}
+}

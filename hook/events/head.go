@@ -42,7 +42,7 @@ type tip struct {
 	Hash   Hash
 	Size   int64  // Of the live file.
 	First  uint64 // The oldest row that retention has left.
-	Newest int64  // The latest time of any row, in Unix milliseconds.
+	Newest int64  // No row of the last group is later. See [rowsPerGroup].
 }
 
 func (t tip) head() Head { return Head{Seq: t.Seq, Hash: t.Hash.String()[:shortHash]} }

@@ -152,12 +152,8 @@ func TestOneCallIsOneRow(t *testing.T) {
 }
 
 func TestTheIndexGrowsPastAFullBucket(t *testing.T) {
-	file, err := os.Create(filepath.Join(t.TempDir(), "calls"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer file.Close()
-	index := callIndex{file: file}
+	index := keyTable{path: filepath.Join(t.TempDir(), "calls")}
+	defer func() { _ = index.file.Close() }()
 	for _, wantNew := range []bool{true, false} {
 		for i := range CallKey(1000) {
 			if isNew, err := index.add(i * firstBuckets); isNew != wantNew || err != nil {
@@ -218,7 +214,7 @@ func TestSinceAndLast(t *testing.T) {
 	}
 	l.append(len(entries), entries...)
 	since, last := l.Since(epoch.Add(4000*time.Minute)), l.Last(5)
-	if since.Seq > 4000 || since.Seq < 4000-rowsPerTime {
+	if since.Seq > 4000 || since.Seq < 4000-rowsPerGroup {
 		t.Errorf("Since starts after row %d, want just before 4001", since.Seq)
 	}
 	if seqs, faults := l.read(&last); !slices.Equal(seqs, span(5996, 6000)) || faults != nil {

@@ -2,9 +2,11 @@ package events
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,15 +37,26 @@ type counter struct {
 	count uint64
 }
 
-func (l *Log) lossDir() string { return l.settings.Home.Path("losses") }
+// counterDir is a folder of counters.
+type counterDir string
 
-func (c counter) path(dir string) string {
-	return filepath.Join(dir, fmt.Sprintf("%s.%s.%d", c.kind, c.owner, c.count))
+func (l *Log) lossDir() counterDir { return counterDir(l.settings.Home.Path("losses")) }
+
+// spareLossDir holds the counts that a read-only disk would not take, until a
+// reader can move them. It is not ok if another user could write there.
+func (l *Log) spareLossDir() (dir counterDir, ok bool) {
+	path := filepath.Join(os.TempDir(), "tripwire-losses-"+hashOf([]byte(l.settings.Home)).String())
+	info, err := os.Lstat(path)
+	return counterDir(path), err != nil || info.IsDir() && (info.Mode().Perm() == store.DirMode || runtime.GOOS == "windows")
 }
 
-func (l *Log) counters() []counter {
+func (d counterDir) path(c counter) string {
+	return filepath.Join(string(d), fmt.Sprintf("%s.%s.%d", c.kind, c.owner, c.count))
+}
+
+func (d counterDir) counters() []counter {
 	var counters []counter
-	files, _ := os.ReadDir(l.lossDir()) // No folder, no losses.
+	files, _ := os.ReadDir(string(d)) // No folder, no losses.
 	for _, file := range files {
 		parts := strings.Split(file.Name(), ".")
 		if count, err := strconv.ParseUint(parts[len(parts)-1], 10, 64); err == nil && len(parts) == 3 {
@@ -53,31 +66,59 @@ func (l *Log) counters() []counter {
 	return counters
 }
 
-// Lose counts a loss, so that every reader hears of it. If even that fails,
-// the caller's warning is all that is left.
-func (l *Log) Lose(kind Loss, count int) {
-	dir := l.lossDir()
+func (d counterDir) raise(kind Loss, count uint64) error {
 	// A rename fails when another process was first. After a few, start a second counter.
 	for range 10 {
-		counters := l.counters()
+		counters := d.counters()
 		i := slices.IndexFunc(counters, func(c counter) bool { return c.kind == kind })
 		if i < 0 {
 			break
 		}
-		raised := counter{kind, counters[i].owner, counters[i].count + uint64(count)}
-		if os.Rename(counters[i].path(dir), raised.path(dir)) == nil {
-			return
+		raised := counter{kind, counters[i].owner, counters[i].count + count}
+		if os.Rename(d.path(counters[i]), d.path(raised)) == nil {
+			return nil
 		}
 	}
-	_ = os.MkdirAll(dir, store.DirMode)
-	_ = os.WriteFile(counter{kind, rand.Text()[:8], uint64(count)}.path(dir), nil, store.FileMode)
+	return d.create(counter{kind, rand.Text()[:8], count})
+}
+
+func (d counterDir) create(c counter) error {
+	return errors.Join(os.MkdirAll(string(d), store.DirMode), os.WriteFile(d.path(c), nil, store.FileMode))
+}
+
+// Lose counts a loss, so that every reader hears of it. If that fails in the
+// temporary folder too, the caller's warning is all that is left.
+func (l *Log) Lose(kind Loss, count int) {
+	if l.lossDir().raise(kind, uint64(count)) == nil {
+		return
+	}
+	// A spare counter is never renamed, so that it can be moved by its name.
+	if spare, ok := l.spareLossDir(); ok {
+		_ = spare.create(counter{kind, rand.Text()[:8], uint64(count)})
+	}
 }
 
 // Losses returns the counts so far.
 func (l *Log) Losses() Losses {
+	var waiting []counter
+	spare, ok := l.spareLossDir()
+	if ok {
+		waiting = spare.counters()
+	}
+	for _, c := range waiting {
+		if l.lossDir().create(c) == nil {
+			_ = os.Remove(spare.path(c))
+		}
+	}
 	losses := Losses{}
-	for _, c := range l.counters() {
+	kept := l.lossDir().counters()
+	for _, c := range kept {
 		losses[c.kind] += c.count
+	}
+	for _, c := range waiting {
+		if !slices.ContainsFunc(kept, func(moved counter) bool { return moved.owner == c.owner }) {
+			losses[c.kind] += c.count
+		}
 	}
 	return losses
 }

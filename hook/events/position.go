@@ -21,6 +21,8 @@ type Position struct {
 	Losses Losses  `json:"losses,omitempty"`
 	// Warned has the ids of the standing warnings that the reader has heard.
 	Warned []string `json:"warned,omitempty"`
+
+	filter *timeFilter // Set by [Log.SinceOnly], for one reading.
 }
 
 func (p *Position) moveTo(v *view, l *line) {

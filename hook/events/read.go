@@ -27,9 +27,11 @@ type Reading struct {
 // head and the sizes of the files, and reads everything only if those are amiss.
 func (l *Log) Read(from Position, visit func(*Row) bool) (Reading, error) {
 	r := Reading{Next: from, Backlog: l.settle()}
-	r.Next.Told = slices.Clone(from.Told)
-	err := errMoved
-	for tries := 0; errors.Is(err, errMoved) && tries < 100; tries++ {
+	r.Next.Told, r.Next.filter = slices.Clone(from.Told), nil
+	var err error
+	if from.filter != nil {
+		err = l.readFiltered(&r, from.filter, visit)
+	} else {
 		err = l.readOn(&r, visit)
 	}
 	r.tell(l.verified()...)
@@ -58,7 +60,16 @@ func (r *Reading) tell(faults ...Fault) {
 	}
 }
 
+// readOn takes a new view whenever a rotation overtakes it.
 func (l *Log) readOn(r *Reading, visit func(*Row) bool) error {
+	err := errMoved
+	for tries := 0; errors.Is(err, errMoved) && tries < 100; tries++ {
+		err = l.readView(r, visit)
+	}
+	return err
+}
+
+func (l *Log) readView(r *Reading, visit func(*Row) bool) error {
 	v, err := l.look()
 	if err != nil {
 		return err
@@ -94,7 +105,8 @@ func (l *Log) readOn(r *Reading, visit func(*Row) bool) error {
 			continue
 		}
 		if line.kind == rowLine {
-			if unread = unread || line.row.Seq > alreadyRead; unread && !visit(&line.row) {
+			unread = unread || line.row.Seq > alreadyRead
+			if unread && !visit(&line.row) {
 				r.More = true
 				return nil
 			}

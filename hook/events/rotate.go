@@ -2,8 +2,10 @@ package events
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -32,6 +34,32 @@ func (l *Log) stampOf(name string) (time.Time, bool) {
 	return stamp, err == nil
 }
 
+// The keys of the warnings that the log is outgrowing its retention.
+const (
+	notRotated = "log not rotated"
+	notRemoved = "old log not removed"
+)
+
+// tryRotation reports whether the live file is a new one. If not, it warns every reader.
+func (w *writer) tryRotation(limit int64) bool {
+	err := w.rotate()
+	if err == nil {
+		w.log.Withdraw(notRotated)
+		return true
+	}
+	// Windows cannot rename a file while a reader has it open. A later writer will.
+	if runtime.GOOS != "windows" || w.tip.Size > limit+limit/10 {
+		w.warn(notRotated, "the log cannot be rotated, so it grows past its retention", err)
+	}
+	return false
+}
+
+func (w *writer) warn(key, what string, cause error) {
+	w.trouble = fmt.Errorf("%s: %w", what, cause)
+	fix := "let tripwire create, rename and remove files in " + filepath.Dir(w.log.path)
+	_ = w.log.Warn(Warning{Key: key, What: w.trouble.Error(), Fix: fix, Lasting: true}) // The writer's caller hears of it in any case.
+}
+
 // rotate has lumberjack retire the live file and remove the oldest. It never
 // has lumberjack write, which loses rows when there are several processes.
 func (w *writer) rotate() error {
@@ -42,12 +70,13 @@ func (w *writer) rotate() error {
 	rotator := rotatorFor(w.log.path, w.log.settings.Retention.MaxFiles-1)
 	rotateErr := errors.Join(rotator.Rotate(), rotator.Close())
 	var err error
-	if w.live, err = openPrivate(w.log.path, os.O_APPEND); err != nil || rotateErr != nil {
-		w.doomed = nil
-		return errors.Join(rotateErr, err)
+	w.live, err = openPrivate(w.log.path, os.O_APPEND)
+	w.tip.Size = w.log.liveSize()
+	if err := errors.Join(rotateErr, err); err != nil {
+		w.expired = nil
+		return err
 	}
-	w.tip.Size = 0
-	return w.saveTip()
+	return errors.Join(w.saveTip(), w.pruneCalls())
 }
 
 // restamp dates every rotated file before now. Their names are their order, for
@@ -88,7 +117,7 @@ func (w *writer) noteRetention() error {
 		return nil
 	}
 	for _, file := range view.files[:excess] {
-		w.doomed = append(w.doomed, file.path)
+		w.expired = append(w.expired, file.path)
 	}
 	if oldest, ok := view.rowFrom(place{file: excess}); ok {
 		w.tip.First = max(w.tip.First, min(oldest.row.Seq, w.tip.Seq))
@@ -96,16 +125,17 @@ func (w *writer) noteRetention() error {
 	return w.saveTip()
 }
 
-// awaitRemoval gives lumberjack's goroutine the time that a short process would not.
-func awaitRemoval(paths []string) {
-	deadline := time.Now().Add(time.Second)
-	for _, path := range paths {
-		for time.Now().Before(deadline) {
-			if _, err := os.Lstat(path); err != nil {
-				break
-			}
-			time.Sleep(time.Millisecond)
+// finishRetention removes what lumberjack has not yet. It works in the
+// background, which a short process does not wait for, and reports no failure.
+func (w *writer) finishRetention() {
+	for _, path := range w.expired {
+		if err := ignoreMissing(os.Remove(path)); err != nil && runtime.GOOS != "windows" {
+			w.warn(notRemoved, "an old log file cannot be removed, so the log grows past its retention", err)
+			return
 		}
+	}
+	if len(w.expired) > 0 {
+		w.log.Withdraw(notRemoved)
 	}
 }
 

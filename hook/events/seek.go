@@ -1,11 +1,6 @@
 package events
 
-import (
-	"encoding/binary"
-	"os"
-	"sort"
-	"time"
-)
+import "sort"
 
 // rowFrom returns the first row that starts at a place or after it.
 func (v *view) rowFrom(at place) (line, bool) {
@@ -41,48 +36,6 @@ func (v *view) seek(seq uint64) line {
 		return best.row.Seq == seq || isPast(place{file, int64(i) * step})
 	})
 	return best
-}
-
-// The times file has one number per rowsPerTime rows: the latest time of any
-// row so far. Rows are not in order of time, since scan adds old ones, but
-// these numbers are.
-const rowsPerTime = 128
-
-func (l *Log) timesPath() string { return l.settings.StatePath("times") }
-
-// noteTime may fail: a gap in the file only makes Since start earlier.
-func (l *Log) noteTime(t tip) {
-	if t.Seq%rowsPerTime != 0 {
-		return
-	}
-	if file, err := openPrivate(l.timesPath(), 0); err == nil {
-		_, _ = file.WriteAt(binary.BigEndian.AppendUint64(nil, uint64(t.Newest)), int64(t.Seq/rowsPerTime)*8)
-		_ = file.Close()
-	}
-}
-
-// Since returns a position before every row of time t or later. Some older
-// rows follow it too.
-func (l *Log) Since(t time.Time) Position {
-	file, err := os.Open(l.timesPath())
-	if err != nil {
-		return Position{}
-	}
-	defer file.Close()
-	return l.positionAt(func(end tip) uint64 {
-		var passed uint64
-		sort.Search(int(end.Seq/rowsPerTime), func(i int) bool {
-			var number [8]byte
-			_, _ = file.ReadAt(number[:], int64(i+1)*8)
-			newest := int64(binary.BigEndian.Uint64(number[:]))
-			if newest == 0 || newest >= t.UnixMilli() {
-				return true
-			}
-			passed = uint64(i+1) * rowsPerTime
-			return false
-		})
-		return passed
-	})
 }
 
 // Last returns the position before the newest count rows.

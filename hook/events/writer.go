@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"time"
 
@@ -20,10 +19,10 @@ type writer struct {
 	tip     tip
 	live    *os.File
 	tipFile *os.File
-	calls   callIndex
+	calls   CallIndex
 
 	unsynced bool
-	doomed   []string // Files that retention is removing.
+	expired  []string // Files that retention is removing.
 	trouble  error
 }
 
@@ -33,16 +32,18 @@ func (w *writer) open() error {
 	}
 	var tipKnown bool
 	w.tip, tipKnown = w.log.readTip()
-	callsPath := w.log.callsPath()
 	if !tipKnown {
-		_, _ = os.Remove(callsPath), os.Remove(w.log.timesPath())
-		// Made now, because a full disk has no room for a folder.
-		_ = os.MkdirAll(w.log.lossDir(), store.DirMode)
+		w.log.forgetCalls()
+		_ = os.Remove(w.log.timesPath())
 	}
-	_, err := os.Stat(callsPath)
-	reindex := errors.Is(err, fs.ErrNotExist)
+	// Made ahead of need, because a disk that is in trouble takes no new folder.
+	_, _ = os.MkdirAll(string(w.log.lossDir()), store.DirMode), os.MkdirAll(w.log.warningDir(), store.DirMode)
+	// The index is built again from the log if its first file is gone.
+	marker, err := openPrivate(w.log.settings.StatePath(lastingCalls), os.O_EXCL)
+	reindex := err == nil
+	_ = marker.Close()
 
-	if w.calls.file, err = openPrivate(callsPath, 0); err != nil {
+	if err = w.calls.open(w.log, os.O_RDWR); err != nil {
 		return err
 	}
 	if w.tipFile, err = openPrivate(w.log.tipPath(), 0); err != nil {
@@ -86,8 +87,9 @@ func (w *writer) displaceSymlink() error {
 // close runs after the unlock, so that no other writer waits for the disk.
 func (w *writer) close() error {
 	err := w.sync()
-	_, _, _ = w.live.Close(), w.tipFile.Close(), w.calls.file.Close()
-	awaitRemoval(w.doomed)
+	_, _ = w.live.Close(), w.tipFile.Close()
+	w.calls.Close()
+	w.finishRetention()
 	return err
 }
 
@@ -101,13 +103,13 @@ func (w *writer) sync() error {
 
 // sealedRow is a row whose line is ready to be written.
 type sealedRow struct {
-	seq     uint64
-	hash    Hash
-	time    time.Time
-	key     CallKey
-	alias   CallKey
-	indexed bool
-	entry   int // Its place among the entries.
+	seq        uint64
+	hash       Hash
+	time       time.Time
+	key, alias CallKey
+	observer   Observer
+	indexed    bool
+	entry      int // Its place among the entries.
 }
 
 // append returns how many entries it dealt with, and how many of those were new.
@@ -120,15 +122,15 @@ func (w *writer) append(entries []Entry, replay bool) (done, stored int, err err
 			return done, stored, err
 		}
 		written, err := w.commit(lines, rows)
-		if stored += written; written < len(rows) {
+		if written < len(rows) {
 			next = rows[written].entry
 		}
-		if done = next; err != nil {
+		done, stored = next, stored+written
+		if err != nil {
 			return done, stored, err
 		}
-		if done < len(entries) && w.rotate() != nil {
-			// Windows cannot rename a file that a reader has open. A later writer will.
-			limit += w.tip.Size
+		if done < len(entries) && !w.tryRotation(limit) {
+			limit += w.tip.Size // The live file grows, rather than lose a row.
 		}
 	}
 	return done, stored, nil
@@ -138,8 +140,9 @@ func (w *writer) append(entries []Entry, replay bool) (done, stored int, err err
 func (w *writer) seal(entries []Entry, start int, replay bool, limit int64) (lines []byte, rows []sealedRow, next int, err error) {
 	seq, prev := w.tip.Seq, w.tip.Hash
 	batch := map[CallKey]bool{}
+	var chained Row
 	for next = start; next < len(entries); next++ {
-		row := entries[next].Row
+		row := &entries[next].Row
 		key, indexed := row.key(), replay || row.Call != ""
 		if indexed {
 			known, err := w.knows(&entries[next])
@@ -151,14 +154,16 @@ func (w *writer) seal(entries []Entry, start int, replay bool, limit int64) (lin
 			}
 			batch[key] = true
 		}
-		row.Seq, row.Prev = seq+1, prev.String()
+		chained = *row
+		chained.Seq, chained.Prev = seq+1, prev.String()
 		begin := len(lines)
-		if lines = row.AppendJSON(lines); w.tip.Size+int64(len(lines)) >= limit {
+		lines = chained.AppendJSON(lines)
+		if w.tip.Size+int64(len(lines)) >= limit {
 			return lines[:begin], rows, next, nil
 		}
-		seq, prev = row.Seq, hashOf(lines[begin:])
+		seq, prev = seq+1, hashOf(lines[begin:])
 		lines = append(lines, '\n')
-		rows = append(rows, sealedRow{seq, prev, row.Time, key, entries[next].Alias, indexed, next})
+		rows = append(rows, sealedRow{seq, prev, row.Time, key, entries[next].Alias, row.Observer(), indexed, next})
 	}
 	return lines, rows, next, nil
 }
@@ -166,17 +171,15 @@ func (w *writer) seal(entries []Entry, start int, replay bool, limit int64) (lin
 // knows reports whether the call has a row: its own, or a duplicate that stands
 // for no other call of this observer's.
 func (w *writer) knows(entry *Entry) (bool, error) {
-	key := entry.Row.key()
-	if found, _, err := w.calls.find(key); found || err != nil {
-		return found, err
+	key, observer := entry.Row.key(), entry.Row.Observer()
+	known, err := w.calls.find(key)
+	for i := 0; !known && err == nil && i < len(entry.Duplicates); i++ {
+		known, err = w.calls.claim(entry.Duplicates[i], observer)
 	}
-	for _, id := range entry.Duplicates {
-		if unclaimed, err := w.calls.add(KeyOf("twin"+string(entry.Row.Observer()), id)); unclaimed || err != nil {
-			_, indexErr := w.calls.add(key)
-			return true, errors.Join(err, indexErr)
-		}
+	if known && err == nil {
+		err = w.calls.add(key, observer) // This observer may see it again after the other's row has gone.
 	}
-	return false, nil
+	return known, err
 }
 
 // commit returns how many rows are in the file. On a full disk it keeps those
@@ -204,18 +207,21 @@ func (w *writer) commit(lines []byte, rows []sealedRow) (int, error) {
 // adopt makes a row that is in the file the newest.
 func (w *writer) adopt(row sealedRow) error {
 	if row.indexed {
-		if _, err := w.calls.add(row.key); err != nil {
+		if err := w.calls.add(row.key, row.observer); err != nil {
 			return err
 		}
 	}
 	if row.alias != 0 {
-		if _, err := w.calls.add(row.alias); err != nil {
+		if _, err := w.calls.recent.add(row.alias); err != nil {
 			return err
 		}
 	}
 	w.tip.Seq, w.tip.Hash = row.seq, row.hash
 	w.tip.Newest = max(w.tip.Newest, row.time.UnixMilli())
-	w.log.noteTime(w.tip)
+	if row.seq%rowsPerGroup == 0 {
+		w.log.noteLatest(row.seq, w.tip.Newest)
+		w.tip.Newest = 0
+	}
 	return nil
 }
 
