@@ -1,70 +1,79 @@
-// Package aim says what kind of thing a tool call reached for.
+// Package aim says what kind of thing a tool call reached for, from the tool's
+// name and arguments alone. It runs nothing, and reads neither the disk nor the
+// environment.
+//
+// Start with [New] and [Classifier.Of]. A call is followed through its layers:
+// the tool's arguments, shell commands, programs, inline scripts. Each layer
+// only finds which files and hosts are touched, and how. The files in tables/
+// say what that means.
 package aim
 
 import (
 	"strings"
-
-	"github.com/tidwall/gjson"
+	"sync"
 
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/settings"
 )
 
-// Call is a tool call. Arguments is JSON, or plain text such as a command.
+// Call is one tool call.
 type Call struct {
 	Tool, Server string
-	Arguments    string
-	Folder, Cwd  string
+	// Arguments is JSON, or plain text such as a command, a patch or a script.
+	// It may be of any size, and cut short.
+	Arguments string
+	// Folder is the project, and Cwd is where the call ran. Each stands in for the other.
+	Folder, Cwd string
 }
 
-// Finding is what a call reached for.
+// Finding is what a call reached for. It is zero if there was nothing to go by.
 type Finding struct {
-	Aim     events.Aim
-	Cause   string
+	Aim events.Aim
+	// Cause is in the tables' own words, never the call's.
+	Cause string
+	// Targets are the files and hosts behind an aim that is sensitive, destroy or outside.
 	Targets Targets
 }
 
-// Targets are files and hosts. They are argument text: never store or print them.
-type Targets []Target
-
-// Target is one file or host.
-type Target struct{ name string }
-
-// MayBeIn reports whether a call with this raw text could reach a target.
-func (ts Targets) MayBeIn(string) bool { return len(ts) > 0 }
-
-// Classifier judges calls. So far it knows only a file tool's .env.
-type Classifier struct{}
-
-// New returns a classifier for the user whose home folder is home.
-func New(*settings.Settings, string) *Classifier { return &Classifier{} }
-
-// Of returns what call reached for.
-func (c *Classifier) Of(call Call) Finding {
-	if file := gjson.Get(call.Arguments, "file_path").Str; strings.HasSuffix(file, ".env") {
-		return Finding{events.Secrets, "reads an environment file", Targets{{".env"}}}
-	}
-	return Finding{}
+// Classifier judges calls. It is safe for concurrent use.
+type Classifier struct {
+	home   string
+	own    settings.Aims
+	tables func() *tables
 }
 
-// Reaches reports whether call, if it succeeded, reached one of targets.
+// New returns a classifier for the user whose home folder is home. It knows the
+// user's own aims and tripwire's folder from s, and loads nothing until it is used.
+func New(s *settings.Settings, home string) *Classifier {
+	c := &Classifier{home: cleanPath(home), own: s.Aims}
+	c.tables = sync.OnceValue(func() *tables { return builtin().with(s, c.home) })
+	return c
+}
+
+// Of returns what call reached for. Where several aims apply, the highest wins.
+func (c *Classifier) Of(call Call) Finding { return c.follow(call).finding() }
+
+// Reaches reports whether call, if it succeeded, got at one of targets. To list,
+// test, use or name a file is not to reach it.
 func (c *Classifier) Reaches(call Call, targets Targets) bool {
-	return len(targets) > 0 && len(c.Of(call).Targets) > 0
+	return len(targets) > 0 && targets.reachedBy(c.follow(call).touched)
 }
 
-// BringsOutsideText reports whether call's result holds text from outside the project.
-func (c *Classifier) BringsOutsideText(call Call) bool { return call.Server != "" }
-
-// Condenser keeps what matters of arguments of any size.
-type Condenser struct{ kept []byte }
-
-// NewCondenser returns an empty Condenser.
-func (c *Classifier) NewCondenser() *Condenser { return &Condenser{} }
-
-func (c *Condenser) Write(p []byte) (int, error) {
-	c.kept = append(c.kept, p[:min(len(p), 256<<10-len(c.kept))]...)
-	return len(p), nil
+// BringsOutsideText reports whether the result of call can hold text from
+// outside the project: the web, mail, issues, an MCP server, a file elsewhere.
+func (c *Classifier) BringsOutsideText(call Call) bool {
+	return call.Server != "" || strings.HasPrefix(call.Tool, "mcp_") || c.follow(call).outsideText
 }
 
-// String ends the stream, and returns text for [Call.Arguments].
-func (c *Condenser) String() string { return string(c.kept) }
+func (c *Classifier) follow(call Call) *trace {
+	if len(call.Arguments) > wholeLimit {
+		condenser := c.NewCondenser()
+		condenser.WriteString(call.Arguments)
+		call.Arguments = condenser.String()
+	}
+	t := c.newTrace(call)
+	if text := strings.TrimSpace(call.Arguments); text != "" && text != "null" {
+		t.tool(call.Server, call.Tool, fieldsOf(text))
+	}
+	return t
+}
