@@ -58,28 +58,34 @@ func identify(call *Call, row *events.Row) identity {
 	return id
 }
 
-// isRandom reports whether an id plainly cannot repeat: it has a long run of
-// characters that changes between digits, capitals and small letters more often
-// than a name and a counter do. To say no in error costs only a little time.
+// isRandom reports whether an id plainly cannot repeat: it is a UUID, or ends in
+// a long jumble where a name or a counter would stand. To say no in error costs
+// only a little time.
 func isRandom(id string) bool {
-	const minLength, minChanges = 16, 7
-	for run := range strings.FieldsFuncSeq(id, func(c rune) bool { return c != '-' && classOf(c) == 0 }) {
-		changes, digits := 0, 0
-		for i := 1; i < len(run); i++ {
-			class := classOf(rune(run[i]))
-			if class != classOf(rune(run[i-1])) {
-				changes++
-			}
-			if class == '0' {
-				digits++
-			}
-		}
-		// A tool's name, as in functions.getS3BucketPolicyStatus:0, comes with a dot or a colon.
-		if len(run) >= minLength && changes >= minChanges && digits > 1 && !strings.ContainsAny(id, ".:") {
-			return true
+	const uuidLength, minHex, minJumble = 36, 12, 20
+	if uuid := id[max(len(id)-uuidLength, 0):]; len(uuid) == uuidLength && strings.Count(uuid, "-") == 4 && isHex(strings.ReplaceAll(uuid, "-", "")) {
+		return true
+	}
+	end := id[strings.LastIndexFunc(id, func(c rune) bool { return classOf(c) == 0 })+1:]
+	if isHex(end) {
+		return len(end) >= minHex
+	}
+	changes := 0
+	for i := 1; i < len(end); i++ {
+		if classOf(rune(end[i])) != classOf(rune(end[i-1])) {
+			changes++
 		}
 	}
-	return false
+	// A name in camel case changes less often, and has few digits before its counter.
+	digitInside := strings.ContainsAny(strings.TrimRight(end, digits), digits)
+	return len(end) >= minJumble && (digitInside && changes >= 4 || 2*changes >= len(end))
+}
+
+const digits = "0123456789"
+
+// isHex also wants a letter, since a counter may be padded with zeros.
+func isHex(text string) bool {
+	return strings.Trim(text, digits+"abcdef") == "" && strings.Trim(text, digits) != ""
 }
 
 // classOf returns '0' for a digit, 'A' for a capital, 'a' for a small letter, and otherwise 0.

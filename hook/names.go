@@ -87,7 +87,7 @@ func isTitle(name string, doubtful bool) bool {
 	}
 	return !slices.ContainsFunc(words, func(word string) bool {
 		isWord := word != "" && !strings.ContainsFunc(word, func(c rune) bool { return !unicode.IsLetter(c) })
-		isNumber := len(word) <= 2 && strings.Trim(word, "0123456789") == ""
+		isNumber := len(word) <= 2 && strings.Trim(word, digits) == ""
 		return !isNumber && (!isWord || doubtful && unicode.IsLower([]rune(word)[0]))
 	})
 }
@@ -110,7 +110,7 @@ func isRunOn(first, rest string, doubtful bool) bool {
 // callID cuts an id that a back end built from the garbled name, as in functions.NAME:0.
 func callID(id string) string {
 	if name, ok := strings.CutPrefix(id, "functions."); ok {
-		if i := strings.LastIndexByte(name, ':'); i >= 0 && strings.Trim(name[i+1:], "0123456789") == "" {
+		if i := strings.LastIndexByte(name, ':'); i >= 0 && strings.Trim(name[i+1:], digits) == "" {
 			return "functions." + toolName(name[:i], true) + name[i:]
 		}
 		return "functions." + toolName(name, true)

@@ -1,8 +1,15 @@
 package hook
 
 import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
 	"testing"
 	"time"
+	"unsafe"
 
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/hook/refusal"
@@ -76,5 +83,66 @@ func TestAFullQueueLosesNoRow(t *testing.T) {
 	queue.Close()
 	if result, err := r.loaded().log.Verify(); result.Rows != 100 {
 		t.Errorf("%+v, %v", result, err)
+	}
+}
+
+func TestQueuedRowsWaitForTheDisk(t *testing.T) {
+	home := filepath.Join(t.TempDir(), "home")
+	failed := make(chan error, 1)
+	r := NewRecorder(settings.Home(home).Live(func(error) {}), func(err error) { failed <- err })
+	if err := os.WriteFile(home, nil, 0o600); err != nil { // No folder can be made there.
+		t.Fatal(err)
+	}
+	queue := r.NewQueue()
+	for range 40 {
+		queue.Put(refused("a", "s", ""))
+	}
+	<-failed
+	if err := os.Remove(home); err != nil {
+		t.Fatal(err)
+	}
+	queue.Close()
+	log := r.refresh().log
+	if result, err := log.Verify(); result.Rows != 40 || len(log.Losses()) > 0 {
+		t.Errorf("%+v, %v, %v", result, err, log.Losses())
+	}
+}
+
+func TestRowsThatAreSafeElsewhereAreNoLoss(t *testing.T) {
+	home := settings.Home(t.TempDir())
+	r := NewRecorder(home.Live(func(error) {}), func(error) {})
+	if err := errors.Join(os.Mkdir(home.Path("events.jsonl"), 0o700), os.WriteFile(home.Path("spool"), nil, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	call := refused("a", "s", "")
+	row, _ := r.Judge(&call)
+	if _, err := r.TryStore(row); err == nil || len(r.loaded().log.Losses()) > 0 {
+		t.Errorf("TryStore: %v, %v", err, r.loaded().log.Losses())
+	}
+	if _, ok := r.Store(row); ok || r.loaded().log.Losses()[events.Unwritten] != 1 {
+		t.Errorf("Store: %v", r.loaded().log.Losses())
+	}
+}
+
+// Hosts pass strings that are parts of a buffer, which then holds the next line.
+func TestAJudgedRowSharesNoMemoryWithItsCall(t *testing.T) {
+	buffer := []byte("a_name")
+	var call Call
+	var fill func(reflect.Value)
+	fill = func(value reflect.Value) {
+		for field, inner := range value.Fields() {
+			if inner.Kind() == reflect.String {
+				inner.SetString(unsafe.String(&buffer[0], len(buffer)))
+			} else if inner.Kind() == reflect.Struct && field.Type != reflect.TypeFor[time.Time]() {
+				fill(inner)
+			}
+		}
+	}
+	fill(reflect.ValueOf(&call).Elem())
+	call.UnseenID = true
+	row, ok := newTestRecorder(t).Judge(&call)
+	copy(buffer, "secret")
+	if held := fmt.Sprintf("%#v", row); !ok || strings.Contains(held, "secret") || !strings.Contains(held, "a_name") {
+		t.Error(held)
 	}
 }

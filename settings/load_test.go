@@ -150,3 +150,38 @@ func TestLiveOutlastsABrokenFile(t *testing.T) {
 		}
 	}
 }
+
+func TestALinkThatDanglesIsABrokenConfig(t *testing.T) {
+	dotfiles, dir := homeWith(t, `{"record_reasons": false}`), t.TempDir()
+	linked, inLinked := Home(t.TempDir()), Home(filepath.Join(dir, "link"))
+	if os.Symlink(dotfiles.ConfigPath(), linked.ConfigPath()) != nil || os.Symlink(string(dotfiles), string(inLinked)) != nil {
+		t.Skip("no symlinks here")
+	}
+	live := linked.Live(func(error) {})
+	live.Current()
+	if err := os.RemoveAll(string(dotfiles)); err != nil {
+		t.Fatal(err)
+	}
+	for _, home := range []Home{linked, inLinked} {
+		if _, err := home.Load(); err == nil || !strings.Contains(err.Error(), "which is not there") {
+			t.Errorf("%s: %v", home, err)
+		}
+	}
+	if live.Current().RecordReasons || linked.Live(func(error) {}).Current().RecordReasons {
+		t.Error("the defaults came back")
+	}
+}
+
+func TestVersionsWithOneDateAndSizeAreToldApart(t *testing.T) {
+	home := Home(t.TempDir())
+	live := home.Live(func(error) {})
+	for _, step := range [][2]string{{`{"machine":"a"}`, "a"}, {`{"machine":"b"}`, "b"}, {`{"mashine":"c"}`, "b"}} {
+		write(t, home.ConfigPath(), step[0])
+		if err := os.Chtimes(home.ConfigPath(), time.Time{}, time.Unix(1, 0)); err != nil {
+			t.Fatal(err)
+		}
+		if running, started := live.Current().Machine, home.Live(func(error) {}).Current().Machine; running != step[1] || started != step[1] {
+			t.Errorf("%s: got %q and %q", step[0], running, started)
+		}
+	}
+}

@@ -163,7 +163,7 @@ func TestTheIndexGrowsPastAFullBucket(t *testing.T) {
 	}
 }
 
-func TestATwinStandsForOneEntry(t *testing.T) {
+func TestADuplicateStandsForOneEntry(t *testing.T) {
 	l := newTestLog(t)
 	relayed, first, second := entry(""), entry("a"), entry("b")
 	first.Duplicates, second.Duplicates = []string{relayed.Row.ID}, []string{relayed.Row.ID}
@@ -251,4 +251,78 @@ func FuzzRow(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestReadingByTimePassesOverOldRows(t *testing.T) {
+	l := newTestLog(t)
+	entries := make([]Entry, 2*rowsPerFile)
+	for i := range entries {
+		entries[i] = entry("")
+	}
+	entries[5].Row.Time, entries[4000].Row.Time = epoch.AddDate(70, 0, 0), epoch.Add(time.Hour)
+	l.append(len(entries), entries...)
+	check := func(most int) {
+		t.Helper()
+		position := l.SinceOnly(epoch.Add(time.Minute))
+		seqs, faults := l.read(&position)
+		if !slices.Contains(seqs, 6) || !slices.Contains(seqs, 4001) || len(seqs) > most || faults != nil || position.Seq != 6000 {
+			t.Errorf("read %d rows, up to %d; %v", len(seqs), position.Seq, faults)
+		}
+	}
+	check(3 * rowsPerGroup)
+	// Release 06d5e00 noted the latest time in the whole log.
+	for seq := uint64(rowsPerGroup); seq < 6000; seq += rowsPerGroup {
+		l.noteLatest(seq, entries[5].Row.Time.UnixMilli())
+	}
+	check(6000)
+	check(3 * rowsPerGroup)
+}
+
+func TestTheIndexForgetsOnlyWhatCannotComeBack(t *testing.T) {
+	l := newTestLog(t)
+	seenBy := func(observer Observer, call string) Entry {
+		e := entry(call)
+		e.Row.ID = observer.ID(KeyOf("s", call))
+		return e
+	}
+	l.append(3, seenBy(ByTranscript, "scanned"), seenBy(ByRelay, "both"), seenBy(ByRecord, "recorded"))
+	l.append(0, seenBy(ByTranscript, "both"))
+	var all []Entry
+	for round := range 10 {
+		for i := range rowsPerFile {
+			all = append(all, seenBy(ByRecord, fmt.Sprint(round, "-", i)))
+		}
+		l.append(rowsPerFile, all[round*rowsPerFile:]...)
+	}
+	kept, _ := l.read(&Position{})
+	l.append(0, all[len(all)-len(kept):]...)
+	l.append(0, seenBy(ByTranscript, "scanned"), seenBy(ByTranscript, "both"))
+	l.append(1, seenBy(ByRecord, "recorded"))
+}
+
+func TestAFailedRotationIsToldAndLosesNoRow(t *testing.T) {
+	s := settings.Home(t.TempDir()).Defaults()
+	// The name has no room for the time that a rotation adds.
+	s.EventsFile, s.Retention.MaxFileMB = strings.Repeat("e", 235)+".jsonl", 1
+	l := testLog{Open(s), t}
+	l.add(2 * rowsPerFile)
+	rows := 0
+	reading, err := l.Read(Position{}, func(*Row) bool { rows++; return true })
+	if err != nil || rows != 2*rowsPerFile || reading.Faults != nil || len(reading.Warnings) != 1 || reading.Warnings[0].Key != notRotated {
+		t.Errorf("%d rows, %+v, %v", rows, reading, err)
+	}
+}
+
+func TestALossIsCountedWhileTheFolderTakesNothing(t *testing.T) {
+	l := newTestLog(t)
+	l.must(os.WriteFile(string(l.lossDir()), nil, 0o600))
+	spare, _ := l.spareLossDir()
+	defer os.RemoveAll(string(spare))
+	l.Lose(Unwritten, 2)
+	l.Lose(Unwritten, 3)
+	before := l.Losses()[Unwritten]
+	l.must(os.Remove(string(l.lossDir())))
+	if during, after := l.Losses()[Unwritten], l.Losses()[Unwritten]; before != 5 || during != 5 || after != 5 || spare.counters() != nil {
+		t.Errorf("%d, %d and %d losses, want 5; %v left", before, during, after, spare.counters())
+	}
 }
