@@ -31,6 +31,8 @@ require (
 	pgregory.net/rapid v1.3.0
 )
 
+require github.com/klauspost/compress v1.21.0
+
 require (
 	github.com/bmatcuk/doublestar/v4 v4.10.9
 	github.com/fsnotify/fsnotify v1.9.0 // indirect

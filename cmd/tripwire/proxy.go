@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agent-tripwire/tripwire/hook/relay"
+	"github.com/agent-tripwire/tripwire/hook/relay/proxy"
 )
 
 func (a *app) proxyCommand() *cobra.Command {
-	var proxy relay.Proxy
+	var p proxy.Proxy
 	var listen, to, name string
 	cmd := &cobra.Command{
 		Use:   "proxy --listen ADDR --to URL",
@@ -23,32 +23,33 @@ refuses. Point the client at the proxy's address, with the server's own path.`,
   tripwire proxy --listen 8718 --to unix:/run/user/1000/wraptool.sock`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if proxy.Upstream, err = relay.ParseUpstream(to); err != nil {
+			p.Upstream, err = proxy.ParseUpstream(to)
+			if err != nil {
 				return usagef("--to %w", err)
 			}
 			ctx, stop := untilStopped(cmd.Context())
 			defer stop()
-			listener, err := relay.Listen(listen)
+			listener, err := proxy.Listen(listen)
 			if err != nil {
 				return err
 			}
 			if host, _, err := net.SplitHostPort(listen); err == nil {
-				proxy.AllowedHosts = append(proxy.AllowedHosts, host)
+				p.AllowedHosts = append(p.AllowedHosts, host)
 			}
-			proxy.Options = a.relayOptions(name)
+			p.Options = a.relayOptions(name)
 			if os.Getenv("GOMAXPROCS") == "" {
 				// Each request passes between three goroutines. On one thread that wakes no other core.
 				runtime.GOMAXPROCS(1)
 			}
-			fmt.Fprintf(a.stdout, "relaying http://%s to %s\n", listener.Addr(), proxy.Upstream)
-			return proxy.Serve(ctx, listener)
+			fmt.Fprintf(a.stdout, "relaying http://%s to %s\n", listener.Addr(), p.Upstream)
+			return p.Serve(ctx, listener)
 		},
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&listen, "listen", "", "HOST:PORT, or a port alone for loopback")
 	flags.StringVar(&to, "to", "", "the server's URL, or unix:PATH")
 	flags.StringVar(&name, "name", "", "the rows' `source` (default: the name that the server gives itself)")
-	flags.StringSliceVar(&proxy.AllowedHosts, "allow-host", nil, "another `name` to accept in Host and Origin headers")
+	flags.StringSliceVar(&p.AllowedHosts, "allow-host", nil, "another `name` to accept in Host and Origin headers")
 	_, _ = cmd.MarkFlagRequired("listen"), cmd.MarkFlagRequired("to")
 	return cmd
 }

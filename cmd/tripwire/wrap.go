@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"os/exec"
 	"runtime/debug"
 
@@ -11,11 +12,14 @@ import (
 
 	"github.com/agent-tripwire/tripwire/drill"
 	"github.com/agent-tripwire/tripwire/hook/relay"
+	"github.com/agent-tripwire/tripwire/hook/relay/stdio"
 )
+
+const resumeFlag = "resume"
 
 func (a *app) wrapCommand() *cobra.Command {
 	var name string
-	var rehearsal bool
+	var rehearsal, resume bool
 	cmd := &cobra.Command{
 		Use:   "wrap [--name NAME] -- COMMAND [ARG...]",
 		Short: "Relay a stdio MCP server or guard, byte for byte",
@@ -26,26 +30,39 @@ write a row for each tool call that it refuses. Exits as the server did.`,
 			if len(command) == 0 {
 				return usagef("name the server's command after --")
 			}
-			options := a.relayOptions(name)
+			w := stdio.Wrap{Options: a.relayOptions(name), Command: command, Warn: a.warn}
+			w.Folder = relay.HostFolder()
 			if rehearsal {
-				options.Drill = drill.RehearsalState
+				w.Drill = drill.RehearsalState
 			}
 			debug.SetGCPercent(50) // There is one of us for each server of each session.
-			code, err := relay.Wrap(command, relay.Streams{In: a.stdin, Out: a.stdout, Err: a.stderr}, options)
-			if err == nil {
-				return exitCode(code)
+			if resume {
+				return w.Resume()
 			}
-			a.warn(fmt.Errorf("cannot start the server: %w", err))
-			// The codes that a shell would give.
-			if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-				return exitCode(127)
-			}
-			return exitCode(126)
+			self, _ := os.Executable() // Without it, only a hand-over fails, and says so.
+			w.Successor = []string{self, "--home", a.homeFlag, "wrap", "--" + resumeFlag, "--name", name, "--", command[0]}
+			return a.runServer(w)
 		},
 	}
 	cmd.Flags().SetInterspersed(false)
 	cmd.Flags().StringVar(&name, "name", "", "the rows' `source` (default: the name that the server gives itself)")
 	cmd.Flags().BoolVar(&rehearsal, drill.RehearsalFlag, false, "refuse the rehearsal's tool, in this relay alone")
 	cmd.Flags().Lookup(drill.RehearsalFlag).Hidden = true
+	cmd.Flags().BoolVar(&resume, resumeFlag, false, "take over the streams of a wrap whose server has exited")
+	cmd.Flags().Lookup(resumeFlag).Hidden = true
 	return cmd
+}
+
+// runServer ends as the server did or, if it cannot start, as a shell would.
+func (a *app) runServer(w stdio.Wrap) error {
+	exit, err := w.Run()
+	if err == nil {
+		exit.Raise()
+		return exitCode(exit.Code)
+	}
+	a.warn(fmt.Errorf("cannot start the server: %w", err))
+	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+		return exitCode(127)
+	}
+	return exitCode(126)
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"syscall"
@@ -41,53 +42,117 @@ func isAlive(pid int) bool {
 	return syscall.Kill(pid, 0) == nil && !bytes.Contains(stat, []byte(") Z "))
 }
 
-func TestNothingOutlivesTheHost(t *testing.T) {
-	const stubborn = `trap '' TERM HUP; %s sleep 300 & echo $$ $!; while :; do sleep 1; done`
-	type leaving struct {
-		detach string
-		leave  func(wrapped)
-	}
-	ways := map[string]leaving{
-		"it closes our input":  {"", func(w wrapped) { _ = w.in.Close() }},
-		"it closes our output": {"", func(w wrapped) { _ = w.out.Close() }},
-		"it sends SIGTERM":     {"", func(w wrapped) { _ = w.Process.Signal(syscall.SIGTERM) }},
-		"it kills us":          {"", func(w wrapped) { _ = w.Process.Kill() }},
-	}
-	if runtime.GOOS == "linux" {
-		ways["a grandchild has its own session"] = leaving{"setsid", func(w wrapped) { _ = w.in.Close() }}
-	}
-	var waits []func()
-	for name, way := range ways {
-		w := newScratch(t).wrap(fmt.Sprintf(stubborn, way.detach))
-		var child, grandchild int
-		if _, err := fmt.Fscan(w.lines, &child, &grandchild); err != nil || !isAlive(child) {
-			t.Fatalf("%s: %v", name, err)
+func awaitDeath(t *testing.T, pid int) {
+	t.Helper()
+	for deadline := time.Now().Add(20 * time.Second); isAlive(pid); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("process %d is still there", pid)
 		}
-		time.Sleep(200 * time.Millisecond) // The guardian starts just after the server.
-		way.leave(w)
-		waits = append(waits, func() {
-			_ = w.Wait()
-			for deadline := time.Now().Add(20 * time.Second); isAlive(child) || isAlive(grandchild); time.Sleep(50 * time.Millisecond) {
-				if time.Now().After(deadline) {
-					t.Fatalf("%s: a process is left", name)
-				}
-			}
-		})
-	}
-	for _, wait := range waits {
-		wait()
 	}
 }
 
-func TestSignalsPassOn(t *testing.T) {
-	for script, want := range map[string]int{`trap 'exit 9' INT; echo; while :; do sleep 0.05; done`: 9, `echo; kill -9 $$`: 128 + 9} {
-		w := newScratch(t).wrap(script)
-		_, _ = w.lines.ReadString('\n')
-		if want == 9 {
-			_ = w.Process.Signal(syscall.SIGINT)
+// pid reads one that the server prints.
+func (w wrapped) pid(t *testing.T) (pid int) {
+	t.Helper()
+	if _, err := fmt.Fscanln(w.lines, &pid); err != nil {
+		t.Fatal(err)
+	}
+	return pid
+}
+
+func TestKillingWrapKillsTheServer(t *testing.T) {
+	w := newScratch(t).wrap(`trap '' TERM HUP; echo $$; exec sleep 300`)
+	server := w.pid(t)
+	_, _ = w.Process.Kill(), w.Wait()
+	awaitDeath(t, server)
+}
+
+func TestWhatAServerLeavesRunningIsItsOwnBusiness(t *testing.T) {
+	t.Parallel()
+	for _, redirection := range []string{">/dev/null 2>&1", ""} {
+		w := newScratch(t).wrap(`sleep 300 ` + redirection + ` & echo $!; cat`)
+		job := w.pid(t)
+		_ = w.in.Close()
+		if err := w.Wait(); err != nil || !isAlive(job) {
+			t.Errorf("%q: %v, and the job is alive: %v", redirection, err, isAlive(job))
 		}
-		if _ = w.Wait(); w.ProcessState.ExitCode() != want {
-			t.Errorf("%s: exit code %d, want %d", script, w.ProcessState.ExitCode(), want)
+		_ = syscall.Kill(job, syscall.SIGKILL)
+	}
+}
+
+func TestAnOrphanIsNotOurChild(t *testing.T) {
+	w := newScratch(t).wrap(`job=$(sleep 300 >/dev/null & echo $!); echo $job; cat`)
+	job := w.pid(t)
+	defer syscall.Kill(job, syscall.SIGKILL) //nolint:errcheck // It is only a clean-up.
+	if stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", job)); bytes.Contains(stat, fmt.Appendf(nil, ") S %d ", w.Process.Pid)) {
+		t.Error("wrap adopted it, and would leave it a zombie")
+	}
+	_, _ = w.in.Close(), w.Wait()
+}
+
+func TestAScriptWithNoInterpreterLineRuns(t *testing.T) {
+	s := newScratch(t)
+	if err := os.WriteFile(filepath.Join(s.dir, "server"), []byte(`echo "$1"`), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if got := s.run("", "wrap", "--", "./server", "hello"); got != "hello\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAJobIsSuspendedAndContinuedAsOne(t *testing.T) {
+	w := newScratch(t).wrap(`trap 'kill -STOP $$' TSTP; trap 'exit 5' CONT; echo $$; while :; do sleep 0.01; done`)
+	w.pid(t)
+	_ = w.Process.Signal(syscall.SIGTSTP)
+	var status syscall.WaitStatus
+	if _, err := syscall.Wait4(w.Process.Pid, &status, syscall.WUNTRACED, nil); err != nil || status.Exited() || status.Signaled() {
+		t.Fatalf("%v, status %#x", err, status)
+	}
+	_, _ = w.Process.Signal(syscall.SIGCONT), w.Wait()
+	if code := w.ProcessState.ExitCode(); code != 5 {
+		t.Errorf("exit code %d", code)
+	}
+}
+
+func TestTheDrillAppliesToTheNextCallOfARunningRelay(t *testing.T) {
+	s := newScratch(t)
+	w := s.wrap("cat")
+	drilled := func() bool {
+		fmt.Fprintf(w.in, aCall, "")
+		reply, _ := w.lines.ReadString('\n')
+		return strings.Contains(reply, "tripwire drill")
+	}
+	before := drilled()
+	s.run("", "drill", "on", "write")
+	during := drilled()
+	s.run("", "drill", "off")
+	if after := drilled(); before || !during || after {
+		t.Errorf("drilled before: %v, during: %v, after: %v", before, during, after)
+	}
+	_, _ = w.in.Close(), w.Wait()
+}
+
+func TestACallThatIsOpenWhenALauncherExitsIsStillRecorded(t *testing.T) {
+	t.Parallel()
+	s := newScratch(t)
+	cmd := s.command("wrap", "--", "sh", "-c", `read -r call; exec 3<&0; cat <&3 & exit 4`)
+	theirInput, input, _ := os.Pipe()
+	output, theirOutput, _ := os.Pipe()
+	cmd.Stdin, cmd.Stdout = theirInput, theirOutput
+	fmt.Fprintf(input, aCall, "")
+	if _ = cmd.Run(); cmd.ProcessState.ExitCode() != 4 {
+		t.Fatal(cmd.ProcessState)
+	}
+	_, _ = theirInput.Close(), theirOutput.Close()
+	refusal := fmt.Sprintf(aRefusal, "late")
+	_, _ = io.WriteString(input, refusal) // cat sends it back.
+	_ = input.Close()
+	if got, _ := io.ReadAll(output); string(got) != refusal {
+		t.Fatalf("got %q", got)
+	}
+	for deadline := time.Now().Add(20 * time.Second); len(s.rows()) != 1; {
+		if time.Now().After(deadline) {
+			t.Fatal("no row came")
 		}
 	}
 }
@@ -100,16 +165,18 @@ const (
 func TestAHostThatOnlyClosedItsEndGetsASlowReply(t *testing.T) {
 	t.Parallel()
 	reply := fmt.Sprintf(aRefusal, "late")
-	if got := newScratch(t).run(`{"id":1,"method":"initialize"}`+"\n", "wrap", "--", "sh", "-c", `sleep 3.5; printf %s "$0"`, reply); got != reply {
+	if got := newScratch(t).run("", "wrap", "--", "sh", "-c", `cat; sleep 3.5; printf %s "$0"`, reply); got != reply {
 		t.Errorf("got %q", got)
 	}
 }
 
 func TestASlowHostGetsTheLastWordsOfAServerThatHasExited(t *testing.T) {
 	t.Parallel()
-	const size = 500_000
-	w := newScratch(t).wrap(fmt.Sprintf("sleep 300 & head -c %d /dev/zero", size))
-	time.Sleep(2 * time.Second)
+	const size = 300_000
+	w := newScratch(t).wrap(fmt.Sprintf("echo $$; head -c %d /dev/zero", size))
+	if server := w.pid(t); runtime.GOOS == "linux" { // Its pipes are wide enough to take all of that.
+		awaitDeath(t, server)
+	}
 	if got, _ := io.Copy(io.Discard, w.lines); got != size || w.Wait() != nil {
 		t.Errorf("%d bytes, %v", got, w.ProcessState)
 	}

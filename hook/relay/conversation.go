@@ -1,148 +1,128 @@
 package relay
 
 import (
-	"net/http"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/agent-tripwire/tripwire/hook"
-	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/hook/refusal"
 )
 
-// conversation follows tool calls from request to end, in every revision of
-// MCP. It is safe for concurrent use.
-type conversation struct {
-	policy   policy
+// Conversation follows tool calls from request to end, in every revision of
+// MCP. It is safe for concurrent use, and must be closed.
+//
+// The exported methods take mu, and so do clientSent, serverSent, landmarks and
+// endIfRefused, which are called back. All other methods need it held.
+type Conversation struct {
+	options  Options
+	drill    *drillSwitch
 	queue    *hook.Queue
-	fallback string // The source, until the server names itself.
+	fallback string
 
 	mu      sync.Mutex
-	server  string
+	server  string // The name that the server gave itself.
 	pending pending
 }
 
-// line is where a message was seen: a stdio connection, or one HTTP exchange.
-type line struct {
-	scope   string // Within which request ids are unique.
-	session string
-	// Stateless HTTP has a scope per exchange, so a cancellation or an answer
-	// arrives in another scope than its request.
-	stateless bool
-
-	exchange bool           // It is HTTP, so it knows its own calls.
-	calls    []key          // Those that it carried.
-	response *http.Response // The head of its response.
-}
-
-// status is 0 on stdio, and before the response has come.
-func (l *line) status() int {
-	if l.response == nil {
-		return 0
-	}
-	return l.response.StatusCode
-}
-
-func newConversation(options Options, fallback string) *conversation {
-	c := &conversation{policy: policy{Options: options}, queue: options.Recorder.NewQueue(), fallback: fallback}
-	c.policy.refresh()
-	// Load the rules while the server starts, and not on the first call.
-	go c.policy.engine().MayRefuse(refusal.Call{}, "")
+// NewConversation starts a Conversation. Its rows' source is fallback, unless
+// the options or the server give a name.
+func NewConversation(options Options, fallback string) *Conversation {
+	c := &Conversation{options: options, queue: options.Recorder.NewQueue(), fallback: fallback}
+	c.drill = newDrillSwitch(func() hook.Drill {
+		current, _ := options.Recorder.InForce()
+		return options.Drill(current)
+	})
+	go func() {
+		// Compile the rules while the server starts, and not on the first call.
+		c.drill.state()
+		c.rules().MayRefuse(refusal.Call{}, "")
+	}()
 	return c
 }
 
-// hear runs handle on each message that data completes. No bug in it can stop the relay.
-func (c *conversation) hear(m message, data []byte, handle func(message)) {
-	defer func() {
-		if recover() != nil {
-			m.Reset()
-			c.queue.Lose(events.Uninspected)
-		}
-	}()
-	for len(data) > 0 {
-		var done bool
-		if data, done = m.Feed(data); done {
-			handle(m)
-		}
-	}
+// rules needs no mutex, and never touches the disk.
+func (c *Conversation) rules() *refusal.Engine {
+	_, rules := c.options.Recorder.Latest()
+	return rules
 }
 
-func (c *conversation) fromClient(l *line, m message) {
+func (c *Conversation) clientSent(ch *Channel, m message) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch method := m.text(methodField); {
 	case method == "":
-		c.answerQuestion(l, m)
+		c.answerQuestion(ch, m)
 	case method == "notifications/cancelled":
-		c.cancelCall(l, m)
+		c.cancelCall(ch, m)
 	case !m.Has(idField) || method == "subscriptions/listen": // No reply is to come.
 	case method == "tools/call":
-		call := newCall(l, m)
+		call := newCall(ch, m)
 		c.noteResponses(call, m)
 		c.await(call)
 	case strings.HasPrefix(method, "tasks/"):
-		c.askAboutTask(l, m, method)
+		c.askAboutTask(ch, m, method)
 	default:
-		c.await(newRequest(l, m))
+		c.await(newRequest(ch, m))
 	}
 }
 
-func (c *conversation) fromServer(l *line, m message) {
+func (c *Conversation) serverSent(ch *Channel, m message) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch m.text(methodField) {
 	case "":
-		c.hearReply(l, m)
+		c.readReply(ch, m)
 	case "elicitation/create":
-		c.askQuestion(l, m)
+		c.askQuestion(ch, m)
 	case "notifications/cancelled":
-		c.withdrawQuestion(l, m)
+		c.withdrawQuestion(ch, m)
 	case "notifications/tasks", "notifications/tasks/status":
-		c.hearTaskState(c.task(l, m.text(notifiedTask.id)), m, notifiedTask)
+		c.readTaskState(c.task(ch, m.text(notifiedTask.id)), m, notifiedTask)
 	}
 }
 
-func newRequest(l *line, m message) *request {
-	return &request{key: key{clientRequest, l.scope, m.id(idField)}, line: l}
+func newRequest(ch *Channel, m message) *request {
+	return &request{key: key{clientRequest, ch.Scope, m.id(idField)}, channel: ch}
 }
 
-func newCall(l *line, m message) *request {
-	call := newRequest(l, m)
+func newCall(ch *Channel, m message) *request {
+	call := newRequest(ch, m)
 	call.isCall, call.Tool, call.meta = true, m.text(toolField), string(m.Raw(metaField))
-	if call.ArgumentsLost = m.Clipped(argumentsField); !call.ArgumentsLost {
+	call.ArgumentsLost = m.Clipped(argumentsField)
+	if !call.ArgumentsLost {
 		call.Arguments = string(m.Raw(argumentsField))
 	}
 	return call
 }
 
-func (c *conversation) await(r *request) {
+func (c *Conversation) await(r *request) {
 	r.started = time.Now()
-	if r.line.exchange && r.key.kind == clientRequest {
-		r.line.calls = append(r.line.calls, r.key)
+	if r.channel.Exchange && r.key.kind == clientRequest {
+		r.channel.calls = append(r.channel.calls, r.key)
 	}
 	for _, old := range c.pending.add(r) {
 		if old.isCall && time.Since(old.started) < abandonedAfter {
-			c.queue.Lose(events.Uninspected)
+			c.LoseSight()
 		}
 		c.drop(old)
 	}
 }
 
 // takeNamed takes the request that a cancellation or an answer names.
-func (c *conversation) takeNamed(kind kind, l *line, id string) *request {
-	if r := c.pending.take(key{kind, l.scope, id}); r != nil || !l.stateless {
+func (c *Conversation) takeNamed(kind kind, ch *Channel, id string) *request {
+	if r := c.pending.take(key{kind, ch.Scope, id}); r != nil || !ch.Stateless {
 		return r
 	}
 	var named []*request
 	for r := range c.pending.all {
-		if r.key.kind == kind && r.key.id == id && r.line.stateless {
+		if r.key.kind == kind && r.key.id == id && r.channel.Stateless && r.channel.Session == ch.Session {
 			named = append(named, r)
 		}
 	}
 	if len(named) > 1 {
-		c.queue.Lose(events.Uninspected) // Several clients use that id, and nothing says whose this is.
+		c.LoseSight() // Clients that look alike use that id, and nothing says whose this is.
 	}
 	if len(named) != 1 {
 		return nil
@@ -152,21 +132,21 @@ func (c *conversation) takeNamed(kind kind, l *line, id string) *request {
 
 // landmarks are the words to keep from the middle of a long reply. Its id may
 // come last, so they are those of every open call.
-func (c *conversation) landmarks() []string {
+func (c *Conversation) landmarks() []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var words []string
 	for r := range c.pending.all {
-		if r.Server = c.source(); r.isCall {
-			words = append(words, c.policy.engine().Landmarks(r.Call)...)
+		if r.isCall {
+			words = append(words, c.rules().Landmarks(c.asked(r))...)
 		}
 	}
 	slices.Sort(words)
 	return slices.Compact(words)
 }
 
-// busy reports whether any request still waits for its reply.
-func (c *conversation) busy() bool {
+// Busy reports whether any request still waits for its reply.
+func (c *Conversation) Busy() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for r := range c.pending.all {
@@ -177,19 +157,8 @@ func (c *conversation) busy() bool {
 	return false
 }
 
-// hangUp forgets the requests of a scope that has ended.
-func (c *conversation) hangUp(scope string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for r := range c.pending.all {
-		if r.key.scope == scope && r.key.kind != runningTask {
-			c.drop(c.pending.take(r.key))
-		}
-	}
-}
-
-// close ends what is still open, and returns once the rows are stored.
-func (c *conversation) close() {
+// Close ends what is still open, and returns once the rows are stored.
+func (c *Conversation) Close() {
 	c.mu.Lock()
 	for r := range c.pending.all {
 		c.endUnfetched(c.pending.take(r.key))

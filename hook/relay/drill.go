@@ -11,22 +11,26 @@ import (
 	"github.com/agent-tripwire/tripwire/hook/refusal"
 )
 
-// maxHeldBytes bounds a request that is held back while the drill is on. A
+// MaxHeldBytes bounds a request that is held back while the drill is on. A
 // larger one goes to the server.
-const maxHeldBytes = 64 << 20
+const MaxHeldBytes = 64 << 20
 
-// drilled is a request, or a batch, with the drill's tool taken out of it.
-type drilled struct {
-	forward []byte   // What is left for the server, if anything.
+// Drilled is a request, or a batch, with the drill's tool taken out of it.
+type Drilled struct {
+	Forward []byte   // What is left for the server, if anything.
 	replies [][]byte // Ours.
 	batch   bool
 	others  []string // The ids of the requests that are left.
 }
 
-// applyDrill records and answers the calls that the drill refuses. If there are
-// none, forward is the request as it came.
-func (c *conversation) applyDrill(l *line, drill hook.Drill, request []byte) drilled {
-	d := drilled{batch: bytes.HasPrefix(bytes.TrimSpace(request), []byte("["))}
+// Drill returns the drill's switch as it stands now. Call it before each
+// request, since it also brings the settings up to date.
+func (c *Conversation) Drill() hook.Drill { return c.drill.state() }
+
+// ApplyDrill records and answers the calls that the drill refuses. If there are
+// none, Forward is the request as it came.
+func (c *Conversation) ApplyDrill(ch *Channel, drill hook.Drill, request []byte) Drilled {
+	d := Drilled{batch: bytes.HasPrefix(bytes.TrimSpace(request), []byte("["))}
 	elements := [][]byte{request}
 	if d.batch {
 		elements = nil
@@ -34,7 +38,8 @@ func (c *conversation) applyDrill(l *line, drill hook.Drill, request []byte) dri
 			elements = append(elements, []byte(element.Raw))
 		}
 	}
-	m := message{shape.NewScanner()}
+	m := borrowScanner()
+	defer scanners.Put(m.Scanner)
 	elements = slices.DeleteFunc(elements, func(element []byte) bool {
 		if !m.Read(element) || !m.Has(idField) || !m.Has(methodField) {
 			return false
@@ -45,14 +50,14 @@ func (c *conversation) applyDrill(l *line, drill hook.Drill, request []byte) dri
 		}
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.record(newCall(l, m), hook.DrillFinding)
+		c.record(newCall(ch, m), hook.DrillFinding)
 		d.replies = append(d.replies, drillReply(m))
 		return true
 	})
 	if len(d.replies) == 0 {
-		d.forward = request
+		d.Forward = request
 	} else if len(elements) > 0 {
-		d.forward = append(array(elements), '\n')
+		d.Forward = append(array(elements), '\n')
 	}
 	return d
 }
@@ -66,16 +71,31 @@ func drillReply(m message) []byte {
 	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,`+outcome+`}`, m.Raw(idField), refusal.DrillText)
 }
 
-// reply is our answer when the server has none to add.
-func (d drilled) reply() []byte {
+// Refused reports whether the drill has answered any of the request.
+func (d Drilled) Refused() bool { return len(d.replies) > 0 }
+
+// AwaitsServer reports whether the server owes replies to the rest of the batch.
+func (d Drilled) AwaitsServer() bool { return len(d.others) > 0 }
+
+// AnsweredBy reports whether a message of the server's replies to the rest of
+// the batch, and if so, whether in an array that ours can join.
+func (d Drilled) AnsweredBy(theirs []byte) (answered, inArray bool) {
+	m := borrowScanner()
+	defer scanners.Put(m.Scanner)
+	answered = m.Read(theirs) && !m.Has(methodField) && (!m.Has(idField) || slices.Contains(d.others, m.id(idField)))
+	return answered, m.InBatch()
+}
+
+// Reply is our answer when the server has none to add.
+func (d Drilled) Reply() []byte {
 	if d.batch {
 		return array(d.replies)
 	}
 	return d.replies[0]
 }
 
-// merge puts our replies into the server's reply to the rest of the batch.
-func (d drilled) merge(theirs []byte) []byte {
+// Merge puts our replies into the server's reply to the rest of the batch.
+func (d Drilled) Merge(theirs []byte) []byte {
 	theirs = bytes.TrimSpace(theirs)
 	if inner, ok := bytes.CutPrefix(theirs, []byte("[")); ok {
 		theirs = bytes.TrimSpace(bytes.TrimSuffix(inner, []byte("]")))

@@ -67,16 +67,17 @@ func declareOutcome(parent ...string) outcome {
 }
 
 type taskState struct {
-	id, status, note skim.Field
+	id, status, note, requests skim.Field
 	outcome
 }
 
 func declareTask(parent string) taskState {
 	return taskState{
-		id:      shape.Whole(maxNameBytes, parent, "taskId"),
-		status:  shape.Whole(maxNameBytes, parent, "status"),
-		note:    shape.Condensed(maxNameBytes, parent, "statusMessage"),
-		outcome: declareOutcome(parent),
+		id:       shape.Whole(maxNameBytes, parent, "taskId"),
+		status:   shape.Whole(maxNameBytes, parent, "status"),
+		note:     shape.Condensed(maxNameBytes, parent, "statusMessage"),
+		requests: shape.Condensed(maxDetailBytes, parent, "inputRequests"),
+		outcome:  declareOutcome(parent),
 	}
 }
 

@@ -28,13 +28,13 @@ const (
 	clientRequest kind = iota
 	serverQuestion
 	runningTask // Its id is the task's.
-	askedAgain  // A call that was declined, and will be retried. Its id is the tool, and its scope the session.
+	askedAgain  // A call that the client was asked to repeat. Its id is the tool, and its scope the session.
 )
 
 // request is something that waits for an answer.
 type request struct {
 	key     key
-	line    *line
+	channel *Channel
 	started time.Time
 	element *list.Element
 
@@ -43,8 +43,10 @@ type request struct {
 	recorded bool // It is the retry of a call that has its row.
 	refusal.Call
 	meta     string
-	question *question       // The last one that may have been about this call; or the one asked.
-	failure  *refusal.Answer // All that is known of a failed task whose result was not fetched.
+	question *question // The last one that may have been about this call; or the one asked.
+	// confirmations are the keys of the yes-or-no questions that the client was last asked to answer.
+	confirmations []string
+	failure       *refusal.Answer // All that is known of a failed task whose result was not fetched.
 
 	polls  *request // The task that this request asks about.
 	awaits bool     // Its reply is that task's own.
@@ -67,7 +69,8 @@ func (p *pending) add(r *request) (forgotten []*request) {
 	}
 	p.take(r.key)
 	p.byKey[r.key], r.element = r, p.order.PushBack(r)
-	if p.bytes += r.size(); p.bytes > maxPendingBytes {
+	p.bytes += r.size()
+	if p.bytes > maxPendingBytes {
 		p.shed()
 	}
 	for len(p.byKey) > maxPending || p.bytes > maxPendingBytes {
@@ -104,7 +107,8 @@ func (p *pending) take(k key) *request {
 func (p *pending) all(yield func(*request) bool) {
 	for e := p.order.Front(); e != nil; {
 		r := e.Value.(*request)
-		if e = e.Next(); !yield(r) {
+		e = e.Next()
+		if !yield(r) {
 			return
 		}
 	}

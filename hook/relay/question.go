@@ -1,7 +1,6 @@
 package relay
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -36,7 +35,7 @@ var (
 	unanswered = refusal.Finding{How: events.ApprovalTimeout, Phrase: "the question was not answered in time"}
 )
 
-func (c *conversation) askQuestion(l *line, m message) {
+func (c *Conversation) askQuestion(ch *Channel, m message) {
 	q := &question{asksForData: asksForData(m.Get(schemaField))}
 	attach := func(call *request) {
 		if call == nil || !call.isCall {
@@ -48,22 +47,22 @@ func (c *conversation) askQuestion(l *line, m message) {
 			q.calls++
 		}
 	}
-	attach(c.task(l, m.Get(metaField).Get(`io\.modelcontextprotocol/related-task.taskId`).Str))
-	for _, k := range l.calls {
+	attach(c.task(ch, m.Get(metaField).Get(`io\.modelcontextprotocol/related-task.taskId`).Str))
+	for _, k := range ch.calls {
 		attach(c.pending.byKey[k])
 	}
 	if q.calls == 0 {
-		for _, call := range c.likelyAskers(l.scope) {
+		for _, call := range c.likelyAskers(ch.Scope) {
 			attach(call)
 		}
 	}
-	c.await(&request{key: key{serverQuestion, l.scope, m.id(idField)}, line: l, question: q})
+	c.await(&request{key: key{serverQuestion, ch.Scope, m.id(idField)}, channel: ch, question: q})
 }
 
 // likelyAskers guesses which calls a new question can be about: those that no
 // earlier question accounts for. If there are none, two calls were asking at
 // once, and servers ask in the order of the calls.
-func (c *conversation) likelyAskers(scope string) []*request {
+func (c *Conversation) likelyAskers(scope string) []*request {
 	var free, taken []*request
 	seen := map[*question]bool{}
 	for r := range c.pending.all {
@@ -97,15 +96,15 @@ func (r *request) withoutQuestion() *request {
 	return r
 }
 
-func (c *conversation) answerQuestion(l *line, m message) {
+func (c *Conversation) answerQuestion(ch *Channel, m message) {
 	if !m.has(reply) {
 		return
 	}
-	asked := c.takeNamed(serverQuestion, l, m.id(idField))
+	asked := c.takeNamed(serverQuestion, ch, m.id(idField))
 	switch {
 	case asked == nil:
 	case !m.Has(reply.failure):
-		asked.question.hear(m.text(actionField), m.Get(reply.content))
+		asked.question.answer(m.text(actionField), m.Get(reply.content))
 	case saysTimeout(m.text(reply.message)):
 		asked.question.close(unanswered, false)
 	default:
@@ -113,8 +112,8 @@ func (c *conversation) answerQuestion(l *line, m message) {
 	}
 }
 
-func (c *conversation) withdrawQuestion(l *line, m message) {
-	if asked := c.pending.take(key{serverQuestion, l.scope, m.id(cancelledField)}); asked != nil {
+func (c *Conversation) withdrawQuestion(ch *Channel, m message) {
+	if asked := c.pending.take(key{serverQuestion, ch.Scope, m.id(cancelledField)}); asked != nil {
 		if reason := m.text(reasonField); reason == "" || saysTimeout(reason) || strings.Contains(reason, "expired") {
 			asked.question.close(unanswered, reason != "" && !asked.question.asksForData)
 		} else {
@@ -124,30 +123,49 @@ func (c *conversation) withdrawQuestion(l *line, m message) {
 }
 
 // noteResponses reads the answers that a retried call or a task update carries.
-func (c *conversation) noteResponses(call *request, m message) {
+func (c *Conversation) noteResponses(call *request, m message) {
 	if call == nil || !m.Has(responsesField) {
 		return
 	}
-	q := &question{calls: 1, asksForData: true} // The form was in an earlier reply.
-	m.Get(responsesField).ForEach(func(_, response gjson.Result) bool {
-		q.hear(response.Get("action").Str, response.Get("content"))
+	if earlier := c.pending.take(retryKey(call)); earlier != nil {
+		call.recorded, call.confirmations = earlier.recorded, earlier.confirmations
+	}
+	q := &question{calls: 1}
+	m.Get(responsesField).ForEach(func(name, response gjson.Result) bool {
+		q.asksForData = !slices.Contains(call.confirmations, name.Str)
+		q.answer(response.Get("action").Str, response.Get("content"))
 		return q.refusal.How == ""
 	})
 	call.withoutQuestion().question = q
-	call.recorded = c.pending.take(retryKey(call)) != nil
 }
 
-func retryKey(call *request) key { return key{askedAgain, call.line.session, call.Tool} }
+func retryKey(call *request) key { return key{askedAgain, call.session(), call.Tool} }
 
-// endStep ends a call that the client is asked to repeat. If the person has said
-// no, that is the one row of all its retries, which may never come.
-func (c *conversation) endStep(call *request) {
-	if c.settleQuestion(call, false) || call.recorded {
-		c.await(&request{key: retryKey(call), line: call.line})
-	}
+// endStep ends a call that the client is asked to repeat, and keeps what the
+// retry needs. If the person has said no, that is the one row of all its retries,
+// which may never come.
+func (c *Conversation) endStep(call *request, m message) {
+	c.await(&request{
+		key: retryKey(call), channel: call.channel,
+		recorded:      c.settleQuestion(call, false) || call.recorded,
+		confirmations: confirmationsIn(m.Get(polledTask.requests)),
+	})
 }
 
-func (q *question) hear(action string, form gjson.Result) {
+// confirmationsIn returns the keys of the inputRequests that ask for only a yes or no.
+func confirmationsIn(requests gjson.Result) (keys []string) {
+	const maxKeys, maxKeyBytes = 8, 256
+	requests.ForEach(func(name, request gjson.Result) bool {
+		isQuestion := request.Get("method").Str == "elicitation/create"
+		if isQuestion && !asksForData(request.Get("params.requestedSchema")) && len(name.Str) <= maxKeyBytes {
+			keys = append(keys, strings.Clone(name.Str))
+		}
+		return len(keys) < maxKeys
+	})
+	return keys
+}
+
+func (q *question) answer(action string, form gjson.Result) {
 	switch {
 	case action == "decline":
 		q.close(declined, true)
@@ -179,7 +197,7 @@ func (q *question) close(finding refusal.Finding, certain bool) {
 
 // settleQuestion takes a call that is ending off its question, and reports
 // whether the question accounts for how it ended.
-func (c *conversation) settleQuestion(call *request, failed bool) bool {
+func (c *Conversation) settleQuestion(call *request, failed bool) bool {
 	q := call.question
 	if q == nil {
 		return false
@@ -188,9 +206,10 @@ func (c *conversation) settleQuestion(call *request, failed bool) bool {
 	if q.refusal.How == "" || !failed && !q.certain {
 		return false
 	}
-	if q.firstEnd = cmp.Or(q.firstEnd, call); failed {
+	if failed || q.firstEnd == nil {
 		q.firstEnd = call
-	} else if q.calls > 0 {
+	}
+	if !failed && q.calls > 0 {
 		return false
 	}
 	c.record(q.firstEnd, q.refusal)

@@ -1,4 +1,4 @@
-package relay
+package proxy
 
 import (
 	"bytes"
@@ -6,6 +6,8 @@ import (
 	"io"
 	"net/http"
 	"strconv"
+
+	"github.com/agent-tripwire/tripwire/hook/relay"
 )
 
 // answerDrilled sends the drill's replies that need not wait for the server,
@@ -13,18 +15,19 @@ import (
 func (x *exchange) answerDrilled() bool {
 	d := x.drilled
 	switch {
-	case len(d.replies) == 0:
+	case !d.Refused():
 		return false
 	case x.stream != nil:
-		x.stream.inject(event(d.reply()))
-		if x.drilled.replies = nil; d.forward == nil {
+		x.stream.inject(event(d.Reply()))
+		x.drilled = relay.Drilled{}
+		if d.Forward == nil {
 			x.WriteHeader(http.StatusAccepted)
 		}
-	case d.forward == nil:
+	case d.Forward == nil:
 		x.Header().Set("Content-Type", "application/json")
-		_, _ = x.ResponseWriter.Write(d.reply())
+		_, _ = x.ResponseWriter.Write(d.Reply())
 	}
-	return d.forward == nil
+	return d.Forward == nil
 }
 
 func event(message []byte) []byte { return fmt.Appendf(nil, "event: message\ndata: %s\n\n", message) }
@@ -49,12 +52,12 @@ func (x *exchange) sendInjected() {
 
 // addDrilled adds our replies to the server's answer to the rest of their batch.
 func (x *exchange) addDrilled(response *http.Response) error {
-	if len(x.drilled.replies) == 0 || response.StatusCode >= http.StatusMultipleChoices {
+	if !x.drilled.Refused() || response.StatusCode >= http.StatusMultipleChoices {
 		return nil
 	}
 	var body io.Reader
 	if isEventStream(response) {
-		body = io.MultiReader(bytes.NewReader(event(x.drilled.reply())), response.Body)
+		body = io.MultiReader(bytes.NewReader(event(x.drilled.Reply())), response.Body)
 		response.ContentLength = -1
 		response.Header.Del("Content-Length")
 	} else {
@@ -62,7 +65,7 @@ func (x *exchange) addDrilled(response *http.Response) error {
 		if err != nil {
 			return err
 		}
-		merged := x.drilled.merge(theirs)
+		merged := x.drilled.Merge(theirs)
 		body, response.StatusCode, response.ContentLength = bytes.NewReader(merged), http.StatusOK, int64(len(merged))
 		response.Header.Set("Content-Length", strconv.Itoa(len(merged)))
 		response.Header.Set("Content-Type", "application/json")

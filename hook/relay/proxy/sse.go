@@ -1,4 +1,4 @@
-package relay
+package proxy
 
 import "bytes"
 
@@ -34,7 +34,8 @@ func (e *eventReader) write(chunk []byte) {
 		if cr := bytes.IndexByte(chunk[:end], '\r'); cr >= 0 {
 			end, e.afterCR = cr, true
 		}
-		if e.read(chunk[:end]); end == len(chunk) {
+		e.read(chunk[:end])
+		if end == len(chunk) {
 			return
 		}
 		e.endLine()
@@ -50,7 +51,8 @@ func (e *eventReader) read(text []byte) {
 		if !found {
 			return
 		}
-		if e.state, text = inOtherField, value; string(bytes.TrimPrefix(e.name, []byte("\uFEFF"))) == "data" {
+		e.state, text = inOtherField, value
+		if string(bytes.TrimPrefix(e.name, []byte("\uFEFF"))) == "data" {
 			e.state = inData
 		}
 	}

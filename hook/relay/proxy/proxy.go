@@ -1,11 +1,10 @@
-package relay
+// Package proxy relays an MCP server on streamable HTTP or legacy SSE.
+package proxy
 
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"crypto/tls"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -13,18 +12,19 @@ import (
 	"net"
 	"net/http"
 	"net/http/httputil"
-
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/agent-tripwire/tripwire/hook"
+	"github.com/agent-tripwire/tripwire/hook/relay"
 )
 
 const (
-	// finishPatience is how long calls in flight have, once the proxy is told to stop.
-	finishPatience = 5 * time.Second
+	// finishTimeout is how long calls in flight have, once the proxy is told to stop.
+	finishTimeout = 5 * time.Second
 	// lateCancel is how long a stateless call is kept after its exchange. A
 	// client that times out closes the exchange first, and says why afterwards.
 	lateCancel = 5 * time.Second
@@ -32,7 +32,7 @@ const (
 
 // Proxy relays streamable HTTP and legacy SSE to one server.
 type Proxy struct {
-	Options
+	relay.Options
 	Upstream Upstream
 	// AllowedHosts are names, besides loopback's, by which clients and pages may reach it.
 	AllowedHosts []string
@@ -40,11 +40,14 @@ type Proxy struct {
 
 // httpRelay is a Proxy that is running.
 type httpRelay struct {
-	*conversation
+	*relay.Conversation
 	upstream Upstream
 	gate     gate
 	forward  *httputil.ReverseProxy
-	stopping context.Context
+	salt     string // Keeps a session id from confirming a guessed token.
+
+	stopping context.Context // Ends when the proxy is told to stop.
+	stopped  context.Context // Ends when calls in flight have had their time.
 
 	exchanges  sync.WaitGroup
 	serial     atomic.Uint64
@@ -52,35 +55,32 @@ type httpRelay struct {
 	endpoints  sync.Map               // Of the legacy SSE streams that are open: request URI to *exchange.
 }
 
-type (
-	sessionKey  struct{}
-	exchangeKey struct{}
-)
+type exchangeKey struct{}
 
 // Serve relays until ctx ends, and returns once the rows are stored.
 func (p Proxy) Serve(ctx context.Context, listener net.Listener) error {
+	stopped, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
 	h := &httpRelay{
-		conversation: newConversation(p.Options, p.Upstream.name()),
+		Conversation: relay.NewConversation(p.Options, p.Upstream.name()),
 		upstream:     p.Upstream,
 		gate:         newGate(listener.Addr(), p.AllowedHosts),
+		salt:         hook.NewSession(),
 		stopping:     ctx,
+		stopped:      stopped,
 	}
-	defer h.close()
+	defer h.Close()
+	links := &links{template: p.Upstream.transport()}
 	silent := log.New(io.Discard, "", 0) // Their messages quote URLs and headers.
 	h.forward = &httputil.ReverseProxy{
 		Rewrite:        h.rewrite,
-		Transport:      p.Upstream.transport(),
+		Transport:      links,
 		ModifyResponse: func(response *http.Response) error { return exchangeOf(response.Request).prepare(response) },
 		ErrorHandler:   h.badGateway,
 		ErrorLog:       silent,
 		BufferPool:     buffers{},
 	}
-	server := &http.Server{
-		Handler: h, ErrorLog: silent, ReadHeaderTimeout: time.Minute,
-		ConnContext: func(ctx context.Context, _ net.Conn) context.Context {
-			return context.WithValue(ctx, sessionKey{}, hook.NewSession())
-		},
-	}
+	server := &http.Server{Handler: h, ErrorLog: silent, ReadHeaderTimeout: time.Minute, ConnContext: links.open, ConnState: links.follow}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	select {
@@ -88,11 +88,12 @@ func (p Proxy) Serve(ctx context.Context, listener net.Listener) error {
 		return err
 	case <-ctx.Done():
 	}
-	finishing, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishPatience)
+	finishing, cancel := context.WithTimeout(stopped, finishTimeout)
 	defer cancel()
 	if server.Shutdown(finishing) != nil {
 		_ = server.Close()
 	}
+	stop()
 	h.exchanges.Wait()
 	return nil
 }
@@ -109,37 +110,45 @@ func (h *httpRelay) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x := h.newExchange(w, r)
 	defer x.finish()
 
-	ctx := context.WithValue(r.Context(), exchangeKey{}, x)
+	// The client's end of input must not cancel the request: the server decides what it means.
+	ctx, cancel := context.WithCancel(context.WithValue(h.stopped, exchangeKey{}, x))
+	defer cancel()
 	if r.Method == http.MethodGet {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithCancel(ctx)
-		defer cancel()
 		defer context.AfterFunc(h.stopping, func() { h.awaitReplies(ctx); cancel() })()
 	}
-	if r = r.WithContext(ctx); r.Method != http.MethodPost || x.hearRequest(r) {
+	r = r.WithContext(passHalfClose(ctx, x.client))
+	if r.Method != http.MethodPost || x.readRequest(r) {
 		h.forward.ServeHTTP(x, r)
 	}
 }
 
 // awaitReplies lets a stream that would never end deliver what it still owes.
 func (h *httpRelay) awaitReplies(ctx context.Context) {
-	for h.busy() && ctx.Err() == nil {
+	for h.Busy() && ctx.Err() == nil {
 		time.Sleep(50 * time.Millisecond)
 	}
 }
 
-// newExchange works out within which scope the request's ids are unique.
+// newExchange works out within which scope the request's ids are unique, and whose session it is.
 func (h *httpRelay) newExchange(w http.ResponseWriter, r *http.Request) *exchange {
-	x := &exchange{ResponseWriter: w, relay: h, method: r.Method, line: line{exchange: true}}
-	if x.stream = h.streamFor(r.URL); x.stream != nil {
-		x.line.scope, x.line.session = x.stream.line.scope, x.stream.line.session
-	} else if id := r.Header.Get("Mcp-Session-Id"); id != "" {
-		x.line.scope, x.line.session = "session "+id, sessionFor(id)
-	} else {
-		x.line.scope, x.line.stateless = strconv.FormatUint(h.serial.Add(1), 10), true
-		x.line.session, _ = r.Context().Value(sessionKey{}).(string)
+	x := &exchange{ResponseWriter: w, relay: h, client: r.Context(), method: r.Method, stream: h.streamFor(r.URL)}
+	switch id := r.Header.Get("Mcp-Session-Id"); {
+	case x.stream != nil:
+		x.channel = relay.Channel{Scope: x.stream.channel.Scope, Session: relay.SessionFor(h.salt, x.stream.channel.Scope)}
+	case id != "":
+		x.channel = relay.Channel{Scope: "session " + id, Session: relay.SessionFor(id)}
+	default:
+		x.channel = relay.Channel{Scope: strconv.FormatUint(h.serial.Add(1), 10), Session: h.statelessSession(r), Stateless: true}
 	}
+	x.channel.Exchange = true
 	return x
+}
+
+// statelessSession is the same for all of a client's requests, on whichever
+// connection they come: it goes by the client's address, program and credentials.
+func (h *httpRelay) statelessSession(r *http.Request) string {
+	address, _, _ := net.SplitHostPort(r.RemoteAddr)
+	return relay.SessionFor(h.salt, address, r.Header.Get("X-Forwarded-For"), r.UserAgent(), r.Header.Get("Authorization"), r.Header.Get("X-Api-Key"))
 }
 
 func (h *httpRelay) rewrite(r *httputil.ProxyRequest) {
@@ -151,7 +160,12 @@ func (h *httpRelay) rewrite(r *httputil.ProxyRequest) {
 		r.Out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(x.request)), nil }
 		r.Out.Body, _ = r.Out.GetBody()
 	}
-	withdrawZstd(r.Out.Header)
+	r.Out.Trailer = r.In.Trailer // Its values come after the body, too late for ReverseProxy's copy.
+	if strings.EqualFold(r.Out.Header.Get("Upgrade"), "h2c") {
+		// Any server may decline this offer, and calls would pass unread if it did not.
+		r.Out.Header.Del("Upgrade")
+		r.Out.Header.Del("Connection")
+	}
 	// ReverseProxy has removed these, but they are the client's to send.
 	for _, name := range [...]string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
 		if values, ok := r.In.Header[name]; ok {
@@ -161,8 +175,9 @@ func (h *httpRelay) rewrite(r *httputil.ProxyRequest) {
 }
 
 func (h *httpRelay) badGateway(w http.ResponseWriter, r *http.Request, err error) {
-	if r.Context().Err() != nil {
-		return
+	x := exchangeOf(r)
+	if r.Context().Err() != nil || x.client.Err() != nil {
+		panic(http.ErrAbortHandler) // To return would be to answer 200.
 	}
 	// Only a failure to connect is sure to quote nothing of the request.
 	cause := "it closed the connection, or did not answer in HTTP"
@@ -171,14 +186,8 @@ func (h *httpRelay) badGateway(w http.ResponseWriter, r *http.Request, err error
 	} else if certificate, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		cause = certificate.Error()
 	}
-	h.setResponse(&exchangeOf(r).line, &http.Response{StatusCode: http.StatusBadGateway})
+	h.SetResponse(&x.channel, &http.Response{StatusCode: http.StatusBadGateway})
 	http.Error(w, fmt.Sprintf("tripwire: cannot reach the MCP server at %s: %s", h.upstream, cause), http.StatusBadGateway)
-}
-
-// sessionFor hides an Mcp-Session-Id, which can serve as a credential.
-func sessionFor(id string) string {
-	sum := sha256.Sum256([]byte(id))
-	return hex.EncodeToString(sum[:8])
 }
 
 // buffers saves ReverseProxy a new buffer for each response.

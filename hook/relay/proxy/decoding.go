@@ -1,15 +1,14 @@
-package relay
+package proxy
 
 import (
 	"compress/gzip"
 	"compress/zlib"
 	"errors"
 	"io"
-	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/zstd"
 )
 
 // maxDecodedBytes keeps a small body that expands without end from holding a core.
@@ -29,17 +28,10 @@ var decoders = map[string]func(io.Reader) (io.Reader, error){
 	"gzip":    func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) },
 	"deflate": func(r io.Reader) (io.Reader, error) { return zlib.NewReader(r) },
 	"br":      func(r io.Reader) (io.Reader, error) { return brotli.NewReader(r), nil },
-}
-
-// withdrawZstd keeps the server from choosing the one common encoding that we
-// cannot read. Its library's start-up would add a twentieth to every hook.
-func withdrawZstd(header http.Header) {
-	const name = "Accept-Encoding"
-	isZstd := func(offer string) bool { return strings.Contains(strings.ToLower(offer), "zstd") }
-	if slices.ContainsFunc(header[name], isZstd) {
-		offers := slices.DeleteFunc(strings.Split(strings.Join(header[name], ","), ","), isZstd)
-		header.Set(name, strings.TrimSpace(strings.Join(offers, ",")))
-	}
+	// With no concurrency it starts no goroutine, and needs no Close. HTTP allows it a window of 8 MiB.
+	"zstd": func(r io.Reader) (io.Reader, error) {
+		return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(8<<20))
+	},
 }
 
 // decoding returns where to write a copy of a body, for plain to get it decoded.

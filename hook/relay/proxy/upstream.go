@@ -1,4 +1,4 @@
-package relay
+package proxy
 
 import (
 	"cmp"
@@ -21,7 +21,8 @@ type Upstream struct {
 // quote the text, which may hold a token.
 func ParseUpstream(text string) (Upstream, error) {
 	if path, ok := strings.CutPrefix(text, "unix:"); ok || filepath.IsAbs(text) {
-		if path = strings.TrimPrefix(path, "//"); path != "" {
+		path = strings.TrimPrefix(path, "//")
+		if path != "" {
 			return Upstream{url: url.URL{Scheme: "http", Host: "localhost"}, socket: path}, nil
 		}
 	}
@@ -67,7 +68,9 @@ func (u Upstream) resolve(asked *url.URL, verbatim bool) *url.URL {
 func (u Upstream) transport() *http.Transport {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.DisableCompression = true // Bodies pass as they are.
-	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 256, 256
+	// The client's own protocol, in which a connection can be half-closed or upgraded.
+	transport.Protocols, transport.TLSClientConfig = new(http.Protocols), nil
+	transport.Protocols.SetHTTP1(true)
 	if dial := transport.DialContext; u.socket != "" {
 		transport.Proxy = nil
 		transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx, "unix", u.socket) }

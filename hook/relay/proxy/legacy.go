@@ -1,4 +1,4 @@
-package relay
+package proxy
 
 import (
 	"bytes"
@@ -14,6 +14,9 @@ import (
 // A legacy SSE stream has an "endpoint" event, which names where the client
 // must POST its calls. Their replies then come on the stream.
 
+// maxEventBytes bounds an event that is held back in case it names the endpoint.
+const maxEventBytes = 16 << 10
+
 // watchForEndpoint passes a stream on event by event until that one, and
 // uncompressed, since the endpoint may have to change.
 func (x *exchange) watchForEndpoint(response *http.Response) {
@@ -25,7 +28,7 @@ func (x *exchange) watchForEndpoint(response *http.Response) {
 	}
 	response.Header.Del("Content-Length")
 	response.ContentLength = -1
-	response.Body = readCloser{&opening{x: x, from: response.Request.URL, body: body}, response.Body}
+	response.Body = readCloser{&endpointFinder{x: x, from: response.Request.URL, body: body}, response.Body}
 }
 
 // streamFor returns the stream whose endpoint this is, if any. A client may have added to the query.
@@ -40,7 +43,7 @@ func (h *httpRelay) streamFor(posted *url.URL) *exchange {
 	return nil
 }
 
-type opening struct {
+type endpointFinder struct {
 	x    *exchange
 	from *url.URL
 	body io.Reader
@@ -61,7 +64,7 @@ func lazyPattern(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
-func (o *opening) Read(p []byte) (int, error) {
+func (o *endpointFinder) Read(p []byte) (int, error) {
 	if len(o.ready) == 0 && o.err == nil {
 		n, err := o.body.Read(p)
 		if o.x.endpoint != "" {
@@ -78,8 +81,8 @@ func (o *opening) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-func (o *opening) release() {
-	for o.x.endpoint == "" && len(o.held) <= maxDetailBytes {
+func (o *endpointFinder) release() {
+	for o.x.endpoint == "" && len(o.held) <= maxEventBytes {
 		event := wholeEvent().Find(o.held)
 		if event == nil && o.err == nil {
 			return
@@ -93,7 +96,7 @@ func (o *opening) release() {
 
 // rewrite makes an absolute endpoint lead through the proxy: clients refuse
 // one on another origin, and any that did not would go round us.
-func (o *opening) rewrite(event []byte) []byte {
+func (o *endpointFinder) rewrite(event []byte) []byte {
 	at := eventData().FindSubmatchIndex(event)
 	if at == nil || !endpointName().Match(event) {
 		return event

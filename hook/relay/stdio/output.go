@@ -1,10 +1,12 @@
-package relay
+package stdio
 
 import (
 	"bytes"
 	"io"
 	"slices"
 	"sync"
+
+	"github.com/agent-tripwire/tripwire/hook/relay"
 )
 
 // clientOutput is the stream to the client. The drill's replies go into it only
@@ -13,15 +15,20 @@ type clientOutput struct {
 	mu      sync.Mutex
 	to      io.Writer
 	midLine bool
-	owed    []drilled
+	owed    []owedReply
 	held    []byte // The start of a line that may be such an array.
 }
 
-func (o *clientOutput) owe(d drilled) {
+type owedReply struct {
+	relay.Drilled
+	alone bool // It waits for nothing from the server.
+}
+
+func (o *clientOutput) owe(d relay.Drilled) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.owed = append(o.owed, d)
-	_ = o.payAlone() // The other direction meets the same error.
+	o.owed = append(o.owed, owedReply{d, !d.AwaitsServer()})
+	_ = o.sendDue() // The other direction meets the same error.
 }
 
 func (o *clientOutput) write(chunk []byte) error {
@@ -32,7 +39,8 @@ func (o *clientOutput) write(chunk []byte) error {
 	}
 	for piece := range bytes.Lines(chunk) {
 		if !o.midLine && len(o.owed) > 0 {
-			if o.held = append(o.held, piece...); !endsLine(piece) && len(o.held) < maxHeldBytes {
+			o.held = append(o.held, piece...)
+			if !endsLine(piece) && len(o.held) < relay.MaxHeldBytes {
 				continue
 			}
 			piece, o.held = o.withOwed(o.held), nil
@@ -40,7 +48,7 @@ func (o *clientOutput) write(chunk []byte) error {
 		if err := o.send(piece); err != nil {
 			return err
 		}
-		if err := o.payAlone(); err != nil {
+		if err := o.sendDue(); err != nil {
 			return err
 		}
 	}
@@ -49,29 +57,27 @@ func (o *clientOutput) write(chunk []byte) error {
 
 // withOwed adds our replies to a line, if it answers the rest of their batch.
 func (o *clientOutput) withOwed(theirs []byte) []byte {
-	m := message{shape.NewScanner()}
-	if !m.Read(theirs) || m.Has(methodField) {
-		return theirs
+	for i, owed := range o.owed {
+		answered, inArray := owed.AnsweredBy(theirs)
+		switch {
+		case !answered:
+			continue
+		case inArray && endsLine(theirs):
+			o.owed = slices.Delete(o.owed, i, i+1)
+			return append(owed.Merge(theirs), '\n')
+		}
+		o.owed[i].alone = true // The server answers one by one, and so must we.
+		break
 	}
-	i := slices.IndexFunc(o.owed, func(d drilled) bool { return !m.Has(idField) || slices.Contains(d.others, m.id(idField)) })
-	if i < 0 {
-		return theirs
-	}
-	if !m.InBatch() || !endsLine(theirs) {
-		o.owed[i].others = nil // The server answers one by one, and so must we.
-		return theirs
-	}
-	merged := append(o.owed[i].merge(theirs), '\n')
-	o.owed = slices.Delete(o.owed, i, i+1)
-	return merged
+	return theirs
 }
 
-// payAlone sends the replies that wait for nothing from the server.
-func (o *clientOutput) payAlone() (err error) {
-	o.owed = slices.DeleteFunc(o.owed, func(d drilled) bool {
-		due := !o.midLine && len(d.others) == 0 && err == nil
+// sendDue sends the replies that wait for nothing from the server.
+func (o *clientOutput) sendDue() (err error) {
+	o.owed = slices.DeleteFunc(o.owed, func(d owedReply) bool {
+		due := !o.midLine && d.alone && err == nil
 		if due {
-			err = o.send(append(d.reply(), '\n'))
+			err = o.send(append(d.Reply(), '\n'))
 		}
 		return due
 	})
@@ -90,5 +96,6 @@ func (o *clientOutput) flush() {
 	defer o.mu.Unlock()
 	if len(o.held) > 0 {
 		_ = o.send(o.held)
+		o.held = nil
 	}
 }

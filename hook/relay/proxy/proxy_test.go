@@ -1,4 +1,4 @@
-package relay
+package proxy
 
 import (
 	"bufio"
@@ -20,12 +20,17 @@ import (
 	"testing"
 
 	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/zstd"
 
 	"github.com/agent-tripwire/tripwire/hook/events"
+	"github.com/agent-tripwire/tripwire/hook/relay"
+	"github.com/agent-tripwire/tripwire/hook/relay/relaytest"
 )
 
+var expand = relaytest.Expand
+
 type proxyRig struct {
-	bench
+	relaytest.Bench
 	url    string
 	client *http.Client
 	stop   func()
@@ -38,25 +43,25 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func proxyTo(b bench, to string) proxyRig {
+func proxyTo(b relaytest.Bench, to string) proxyRig {
 	listener := must(Listen("0"))
-	ctx, cancel := context.WithCancel(b.t.Context())
+	ctx, cancel := context.WithCancel(b.T.Context())
 	var serving sync.WaitGroup
 	serving.Go(func() { _ = Proxy{Options: b.Options, Upstream: must(ParseUpstream(to))}.Serve(ctx, listener) })
 	client := &http.Client{Transport: &http.Transport{DisableCompression: true}}
 	stop := func() { client.CloseIdleConnections(); cancel(); serving.Wait() }
-	b.t.Cleanup(stop)
+	b.T.Cleanup(stop)
 	return proxyRig{b, "http://" + listener.Addr().String(), client, stop}
 }
 
-func proxyFor(b bench, server http.HandlerFunc) proxyRig {
+func proxyFor(b relaytest.Bench, server http.HandlerFunc) proxyRig {
 	upstream := httptest.NewServer(server)
-	b.t.Cleanup(upstream.Close)
+	b.T.Cleanup(upstream.Close)
 	return proxyTo(b, upstream.URL)
 }
 
 func (p proxyRig) send(method, path, body string, header ...string) *http.Response {
-	request := must(http.NewRequestWithContext(p.t.Context(), method, p.url+path, strings.NewReader(expand(body))))
+	request := must(http.NewRequestWithContext(p.T.Context(), method, p.url+path, strings.NewReader(expand(body))))
 	for pair := range slices.Chunk(header, 2) {
 		request.Header.Set(pair[0], pair[1])
 	}
@@ -100,10 +105,11 @@ func TestWhatAnHTTPAnswerMeans(t *testing.T) {
 		"a crash":                         {500, "", "oops", nil},
 		"gzip":                            {200, "Content-Encoding: gzip", compress(func(w io.Writer) io.WriteCloser { return gzip.NewWriter(w) }), []string{"a hook_refused"}},
 		"deflate":                         {200, "Content-Encoding: deflate", compress(func(w io.Writer) io.WriteCloser { return zlib.NewWriter(w) }), []string{"a hook_refused"}},
+		"zstd":                            {200, "Content-Encoding: zstd", compress(func(w io.Writer) io.WriteCloser { return must(zstd.NewWriter(w)) }), []string{"a hook_refused"}},
 		"brotli":                          {200, "Content-Encoding: br", compress(func(w io.Writer) io.WriteCloser { return brotli.NewWriter(w) }), []string{"a hook_refused"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			p := proxyFor(newBench(t), func(w http.ResponseWriter, r *http.Request) {
+			p := proxyFor(relaytest.New(t), func(w http.ResponseWriter, r *http.Request) {
 				body := string(must(io.ReadAll(r.Body)))
 				if body != expand("CALL(1, a)") || r.URL.RawQuery != "cwd=%2Fx;y" || r.Header.Get("Authorization") != "Bearer SECRET" {
 					t.Errorf("the request was altered: %s %v %s", r.URL, r.Header, body)
@@ -118,32 +124,32 @@ func TestWhatAnHTTPAnswerMeans(t *testing.T) {
 				t.Errorf("the response was altered: %d %q", status, body)
 			}
 			p.stop()
-			p.expect(c.want...)
+			p.Expect(c.want...)
 		})
 	}
 }
 
 func TestAnEncodingThatCannotBeRead(t *testing.T) {
-	p := proxyFor(newBench(t), func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Encoding", "zstd")
+	p := proxyFor(relaytest.New(t), func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Encoding", "dcz")
 		_, _ = io.WriteString(w, r.Header.Get("Accept-Encoding"))
 	})
-	if _, offered := p.post("/", "CALL(1, a)", "Accept-Encoding", "zstd, gzip;q=0.5, br"); offered != "gzip;q=0.5, br" {
+	if _, offered := p.post("/", "CALL(1, a)", "Accept-Encoding", "dcz, zstd, gzip;q=0.5"); offered != "dcz, zstd, gzip;q=0.5" {
 		t.Errorf("the server was offered %q", offered)
 	}
-	if p.stop(); p.log.Losses()[events.Uninspected] != 1 {
-		t.Errorf("it came all the same, and must be counted: %v", p.log.Losses())
+	if p.stop(); p.Log.Losses()[events.Uninspected] != 1 {
+		t.Errorf("it must be counted: %v", p.Log.Losses())
 	}
 }
 
 func TestAnotherRequestsErrorDoesNotEndTheCall(t *testing.T) {
-	p := proxyFor(newBench(t), func(w http.ResponseWriter, _ *http.Request) {
+	p := proxyFor(relaytest.New(t), func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/event-stream")
 		_, _ = io.WriteString(w, expand(`data: {"id":2,"error":{"code":1,"message":"no such resource"}}`+"\n\ndata: FAIL(1, Request denied)\n\n"))
 	})
 	p.post("/", `[CALL(1, a), {"id":2,"method":"resources/read"}]`)
 	p.stop()
-	p.expect("a hook_refused")
+	p.Expect("a hook_refused")
 }
 
 func TestARedirectLeadsThroughTheProxy(t *testing.T) {
@@ -155,14 +161,14 @@ func TestARedirectLeadsThroughTheProxy(t *testing.T) {
 		}
 	}))
 	defer upstream.Close()
-	p := proxyTo(newBench(t), upstream.URL+"/mcp")
+	p := proxyTo(relaytest.New(t), upstream.URL+"/mcp")
 	p.post("/mcp", "CALL(1, a)")
 	p.stop()
-	p.expect("a hook_refused")
+	p.Expect("a hook_refused")
 }
 
 func TestSessionsThatNumberTheirTasksAlike(t *testing.T) {
-	p := proxyFor(newBench(t), func(w http.ResponseWriter, r *http.Request) {
+	p := proxyFor(relaytest.New(t), func(w http.ResponseWriter, r *http.Request) {
 		if strings.Contains(string(must(io.ReadAll(r.Body))), "tools/call") {
 			_, _ = io.WriteString(w, `{"id":1,"result":{"task":{"taskId":"1"}}}`)
 		} else {
@@ -174,31 +180,31 @@ func TestSessionsThatNumberTheirTasksAlike(t *testing.T) {
 	p.post("/", "CALL(1, innocent)", "Mcp-Session-Id", "c")
 	p.post("/", `{"id":2,"method":"tasks/result","params":{"taskId":"1"}}`, "Mcp-Session-Id", "b")
 	p.stop()
-	p.expect("wipe hook_refused")
+	p.Expect("wipe hook_refused")
 }
 
 func TestStatelessClientsShareIDsButNoCallOrSession(t *testing.T) {
 	var both sync.WaitGroup
 	both.Add(2)
-	p := proxyFor(newBench(t), func(w http.ResponseWriter, r *http.Request) {
+	p := proxyFor(relaytest.New(t), func(w http.ResponseWriter, r *http.Request) {
 		body := string(must(io.ReadAll(r.Body)))
 		both.Done()
 		both.Wait()
 		_, _ = io.WriteString(w, expand(map[bool]string{true: "FAIL(1, Request denied)", false: "FAIL(1, timed out)"}[strings.Contains(body, "wipe")]))
 	})
 	var clients sync.WaitGroup
-	clients.Go(func() { p.post("/", "CALL(1, wipe)") })
-	clients.Go(func() { p.post("/", "CALL(1, slow)") })
+	clients.Go(func() { p.post("/", "CALL(1, wipe)", "User-Agent", "one") })
+	clients.Go(func() { p.post("/", "CALL(1, slow)", "User-Agent", "another") })
 	clients.Wait()
 	p.stop()
-	rows := p.rows()
+	rows := p.Rows()
 	if len(rows) != 2 || rows[0].Session == rows[1].Session || (rows[0].Tool == "wipe") != rows[0].How.IsVerdict() || rows[0].How == rows[1].How {
 		t.Errorf("%+v", rows)
 	}
 }
 
 func TestASessionSpansExchanges(t *testing.T) {
-	p := proxyFor(newBench(t), func(w http.ResponseWriter, r *http.Request) {
+	p := proxyFor(relaytest.New(t), func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		w.Header().Set("Content-Type", "text/event-stream")
 		if r.Method == http.MethodGet {
@@ -212,12 +218,12 @@ func TestASessionSpansExchanges(t *testing.T) {
 	_, _ = io.Copy(io.Discard, stream.Body)
 	_ = stream.Body.Close()
 	p.stop()
-	p.expect(`slow timeout "session":"`+sessionFor("SECRET"), `resumed hook_refused "session":"`+sessionFor("SECRET"))
+	p.Expect(`slow timeout "session":"`+relay.SessionFor("SECRET"), `resumed hook_refused "session":"`+relay.SessionFor("SECRET"))
 }
 
 func TestLegacySSE(t *testing.T) {
 	replies := make(chan string)
-	p := proxyFor(newBench(t, "wipe"), func(w http.ResponseWriter, r *http.Request) {
+	p := proxyFor(relaytest.New(t, "wipe"), func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodPost {
 			_, _ = io.Copy(io.Discard, r.Body)
 			replies <- expand("FAIL(1, Request denied)")
@@ -254,21 +260,21 @@ func TestLegacySSE(t *testing.T) {
 	if status, _ := p.post("/message?id=SECRET", "CALL(2, wipe)"); status != http.StatusAccepted {
 		t.Error(status)
 	}
-	expectData(drillAnswer("2"))
+	expectData(relaytest.DrillAnswer("2"))
 	p.stop()
-	p.expect("write hook_refused", "wipe drill")
+	p.Expect("write hook_refused", "wipe drill")
 }
 
 func TestDrillOverHTTP(t *testing.T) {
-	p := proxyFor(newBench(t, "wipe"), func(w http.ResponseWriter, r *http.Request) {
+	p := proxyFor(relaytest.New(t, "wipe"), func(w http.ResponseWriter, r *http.Request) {
 		if body := string(must(io.ReadAll(r.Body))); strings.Contains(body, "wipe") {
 			t.Errorf("the server got %s", body)
 		}
 		_, _ = io.WriteString(w, expand("[OK(3)]"))
 	})
 	for request, want := range map[string]string{
-		"CALL(1, wipe)":                  drillAnswer("1"),
-		"[CALL(2, wipe), CALL(3, read)]": "[" + drillAnswer("2") + "," + expand("OK(3)") + "]",
+		"CALL(1, wipe)":                  relaytest.DrillAnswer("1"),
+		"[CALL(2, wipe), CALL(3, read)]": "[" + relaytest.DrillAnswer("2") + "," + expand("OK(3)") + "]",
 		"[CALL(3, read)]":                expand("[OK(3)]"),
 	} {
 		if status, got := p.post("/", request); status != http.StatusOK || got != want {
@@ -276,11 +282,11 @@ func TestDrillOverHTTP(t *testing.T) {
 		}
 	}
 	p.stop()
-	p.expect("wipe drill", "wipe drill")
+	p.Expect("wipe drill", "wipe drill")
 }
 
 func TestNoWebPageGetsThrough(t *testing.T) {
-	p := proxyFor(newBench(t), func(http.ResponseWriter, *http.Request) {})
+	p := proxyFor(relaytest.New(t), func(http.ResponseWriter, *http.Request) {})
 	for header, want := range map[[2]string]int{
 		{"Host", "rebound.example:80"}:             403,
 		{"Host", "127.0.0.1.example"}:              403,
@@ -306,7 +312,7 @@ func TestAUnixSocketAndThenADeadOne(t *testing.T) {
 	listener := must(net.Listen("unix", socket))
 	go func() { _ = server.Serve(listener) }()
 
-	p := proxyTo(newBench(t), "unix://"+socket)
+	p := proxyTo(relaytest.New(t), "unix://"+socket)
 	if _, host := p.post("/mcp", "{}"); host != "localhost" {
 		t.Errorf("Host was %q", host)
 	}
