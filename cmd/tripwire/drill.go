@@ -17,7 +17,8 @@ func (a *app) drillCommand() *cobra.Command {
 		Short: "Prove the whole alarm now, or refuse one real tool for a while",
 		Long: `Prove the whole alarm now: a real MCP call through the real relay is refused, the
 row is in the log, the digest shows it, and each destination accepts a message
-marked as a drill. It touches no agent, no mark and no switch. Exits 1 if a stage broke.`,
+marked as a drill, from the watcher if one runs. It touches no agent, no mark and
+no switch. Exits 1 if a stage broke.`,
 		Example: "  tripwire drill",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

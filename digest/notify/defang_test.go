@@ -46,3 +46,17 @@ func TestNoMarkupSurvives(t *testing.T) {
 		}
 	})
 }
+
+func TestOwnWordsStayFitToPaste(t *testing.T) {
+	const program, machine = "tripwire --home '/home/a@corp.com/R&D/_x.app'", "host.com"
+	for text, want := range map[string]string{
+		"Look: " + program + " show 118": "Look: " + program + " show 118",
+		"in a.com (host.com)":            "in a[.]com (host.com)",
+		"evilhost.com host.com.ru":       "evilhost[.]com host[.]com[.]ru",
+		"=?utf-8?b?QA==?=":               "＝?utf-8?b?QA=＝?=",
+	} {
+		if got := defang(text, program, machine); got != want {
+			t.Errorf("%q became %q, want %q", text, got, want)
+		}
+	}
+}

@@ -75,8 +75,10 @@ func (i *interceptor) RoundTrip(original *http.Request) (*http.Response, error) 
 	req, transport := original.Clone(i.ctx), i.real
 	req.Cancel = nil //nolint:staticcheck // It is the library's own, shorter timeout.
 	maps.Copy(req.Header, i.header)
-	if i.skipVerify {
-		transport = &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+	if usual, ok := transport.(*http.Transport); ok && i.skipVerify {
+		unverified := usual.Clone()
+		unverified.DisableKeepAlives, unverified.TLSClientConfig = true, &tls.Config{InsecureSkipVerify: true}
+		transport = unverified
 	}
 	i.reply, i.failure = exchange(transport, req)
 	if i.failure != nil {

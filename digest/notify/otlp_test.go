@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agent-tripwire/tripwire/digest"
+	"github.com/agent-tripwire/tripwire/digest/triage"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/settings"
 )
@@ -128,6 +129,32 @@ func TestRequest(t *testing.T) {
 	} {
 		if got := gjson.Get(receiver.received()[0], recordsPath+".0."+path).String(); got != want {
 			t.Errorf("%s is %q, want %q", path, got, want)
+		}
+	}
+}
+
+func TestAPathIsAPrefixOrTheWhole(t *testing.T) {
+	for configured, served := range map[string]string{"": "/v1/logs", "/otlp/": "/otlp/v1/logs", "/api/ingest/": "/api/ingest/"} {
+		mux := http.NewServeMux()
+		mux.HandleFunc(strings.Replace(served, "ingest/", "ingest/{$}", 1), reply(200, "{}"))
+		inbox := newInbox(t)
+		refuse(t, inbox, "Bash")
+		mustDeliver(t, inbox, settings.Destination{Name: "fleet", OTLP: settings.Secret(newServer(t, mux.ServeHTTP, mux.ServeHTTP).URL + configured)})
+	}
+}
+
+func TestARecordHasEveryFieldAndItsLevel(t *testing.T) {
+	var row events.Row
+	for _, field := range events.Fields {
+		*field.Text(&row) = "the " + field.Key
+	}
+	for level, want := range map[triage.Level]string{triage.Routine: "INFO", triage.Notice: "WARN", triage.Urgent: "ERROR"} {
+		b := newBatch(newInbox(t).Settings)
+		b.addRow(&row, level)
+		record := gjson.ParseBytes(b.encoded[0])
+		if record.Get("severityText").Str != want || len(record.Get("attributes").Array()) != len(events.Fields)+1 ||
+			record.Get(`attributes.#(key=="tripwire.aim").value.stringValue`).Str != "the aim" {
+			t.Errorf("%s: %s", level, record)
 		}
 	}
 }

@@ -13,39 +13,54 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/agent-tripwire/tripwire/digest"
+	"github.com/agent-tripwire/tripwire/digest/notify"
+	"github.com/agent-tripwire/tripwire/settings"
 )
 
 // ntfyServer keeps its messages across a restart.
 type ntfyServer struct {
 	home    home
 	address string
+	flags   []string
 	process *exec.Cmd
 }
 
-func startNtfy(t *testing.T) *ntfyServer {
-	n := &ntfyServer{home: newHome(t), address: freeAddress(t)}
+// startNtfy starts a server with no limits, unless it is given flags.
+func startNtfy(t *testing.T, flags ...string) *ntfyServer {
+	if len(flags) == 0 {
+		flags = []string{"--visitor-request-limit-exempt-hosts", "127.0.0.1"}
+	}
+	n := &ntfyServer{home: newHome(t), address: freeAddress(t), flags: flags}
 	n.start()
 	return n
 }
 
 func (n *ntfyServer) start() {
 	n.process = n.home.command(tool(n.home.t, "ntfy", "bin", "ntfy"), "serve", "--config", n.home.write("server.yml", ""),
-		"--listen-http", n.address, "--cache-file", filepath.Join(n.home.dir, "cache.db"), "--visitor-request-limit-exempt-hosts", "127.0.0.1")
+		"--listen-http", n.address, "--cache-file", filepath.Join(n.home.dir, "cache.db"))
+	n.process.Args = append(n.process.Args, n.flags...)
 	n.home.start(n.process, n.address)
 }
 
 func (n *ntfyServer) stop() { _, _ = n.process.Process.Kill(), n.process.Wait() }
 
-func (n *ntfyServer) messages() []string {
+func (n *ntfyServer) poll() []gjson.Result {
 	response, err := http.Get("http://" + n.address + "/alarm/json?poll=1")
 	if err != nil {
 		n.home.t.Fatal(err)
 	}
 	defer response.Body.Close()
 	body, _ := io.ReadAll(response.Body)
+	return gjson.GetBytes(body, "..@this").Array()
+}
+
+// messages returns each message as a phone shows it: the title, if any, and the body.
+func (n *ntfyServer) messages() []string {
 	var messages []string
-	for _, message := range gjson.GetBytes(body, "..#.message").Array() {
-		messages = append(messages, message.Str)
+	for _, message := range n.poll() {
+		messages = append(messages, strings.TrimSpace(message.Get("title").Str+"\n"+message.Get("message").Str))
 	}
 	return messages
 }
@@ -120,4 +135,21 @@ func TestNtfy(t *testing.T) {
 	h.output(flood)
 	h.tripwire("notify")
 	both(5, "\nhead 508:")
+}
+
+func TestNtfyUrgentMessageAndDailyLimit(t *testing.T) {
+	phone := startNtfy(t, "--visitor-message-daily-limit", "1")
+	inbox := digest.Inbox{Settings: settings.Home(t.TempDir()).Defaults()}
+	to := settings.Destination{Name: "phone", URL: settings.Secret("ntfy://" + phone.address + "/alarm?scheme=http&priority=min&delay=1h&title=chores")}
+	message := notify.Message{Title: "TRIPWIRE: urgent: an agent in bokföring reached for credentials", Body: "Look: tripwire show 1", Level: notify.Urgent}
+	if err := notify.Announce(t.Context(), inbox, to, message); err != nil {
+		t.Fatal(err)
+	}
+	eventually(t, "ntfy has the message", func() bool { return len(phone.poll()) > 0 })
+	if got := phone.poll()[0]; got.Get("title").Str != message.Title || got.Get("message").Str != message.Body || got.Get("priority").Int() != 4 {
+		t.Errorf("got %s", got)
+	}
+	if err := notify.Announce(t.Context(), inbox, to, message); err == nil || !strings.Contains(err.Error(), "daily limit") {
+		t.Errorf("got %v", err)
+	}
 }
