@@ -70,7 +70,7 @@ AI agent was refused, and makes sure that you hear. It watches and never decides
 	)
 	group("Alert and prove",
 		a.notifyCommand(),
-		a.watchCommand(),
+		withServiceVariables(a.watchCommand()),
 		a.drillCommand(),
 		a.statusCommand(),
 		a.verifyCommand(),

@@ -1,17 +1,20 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"os"
 	"runtime"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/agent-tripwire/tripwire/digest/schedule"
 	"github.com/agent-tripwire/tripwire/hook/host"
 	"github.com/agent-tripwire/tripwire/hook/install"
 	"github.com/agent-tripwire/tripwire/hook/install/service"
+	"github.com/agent-tripwire/tripwire/settings"
 )
 
 func (a *app) installServiceCommand() *cobra.Command {
@@ -20,7 +23,8 @@ func (a *app) installServiceCommand() *cobra.Command {
 		Use:   "service",
 		Short: "Keep `watch` running, as a user service",
 		Long: `Start "tripwire watch" now and at each login, under systemd, launchd or the Task
-Scheduler. It needs no administrator. Run it again after an upgrade to restart the watcher.`,
+Scheduler. It needs no administrator, and keeps this shell's PATH, proxy and certificate
+settings. Run it again when those change, and after an upgrade, to restart the watcher.`,
 		Example: "  tripwire install service --dry-run",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -38,14 +42,56 @@ Scheduler. It needs no administrator. Run it again after an upgrade to restart t
 			if dryRun {
 				return a.println(watcher.InstallPlan())
 			}
-			if err := watcher.Install(cmd.Context()); err != nil {
+			state, err := startService(cmd.Context(), watcher, s.Home)
+			if err != nil {
 				return err
 			}
-			return a.println(strings.TrimSpace("service: installed and started\n  wrote   " + watcher.Path + "\n  " + watcher.Advice))
+			return a.println("service: " + state + "\n  wrote   " + watcher.Path + "\n  " + watcher.Advice)
 		},
 	}
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print the definition and the commands, and change nothing")
 	return cmd
+}
+
+// serviceStartTimeout is how long `install service` waits to see the watcher run.
+const serviceStartTimeout = 3 * time.Second
+
+// startService installs the service, and says how it stands. A manager reports
+// success once it has made a process, so only a new watcher in the folder counts.
+func startService(ctx context.Context, watcher service.Service, home settings.Home) (state string, err error) {
+	before := schedule.StateOf(home).Started
+	if err := watcher.Install(ctx); err != nil {
+		return "", err
+	}
+	for deadline := time.Now().Add(serviceStartTimeout); time.Now().Before(deadline); time.Sleep(25 * time.Millisecond) {
+		if !schedule.StateOf(home).Started.Equal(before) && schedule.Running(home) {
+			return "installed and started", nil
+		}
+	}
+	if schedule.Running(home) {
+		return fmt.Sprintf("installed, but waiting: another watcher (process %d) has this folder. End it, and the service takes over",
+			schedule.StateOf(home).PID), nil
+	}
+	if err := watcher.Check(ctx); err != nil {
+		return "", fmt.Errorf("the service is installed, but is not running: %w\n%s", err, watcher.Advice)
+	}
+	return "installed, but the watcher is not running yet; see `" + programName() + " status`", nil
+}
+
+// withServiceVariables lets a service give `watch` the variables that its definition cannot hold.
+func withServiceVariables(watch *cobra.Command) *cobra.Command {
+	path := watch.Flags().String(service.VariablesFlag, "", "")
+	watch.Flag(service.VariablesFlag).Hidden = true
+	watch.PreRunE = func(*cobra.Command, []string) error {
+		if *path == "" {
+			return nil
+		}
+		if err := service.LoadVariables(*path); err != nil {
+			return fmt.Errorf("%w; run `%s install service` again", err, programName())
+		}
+		return nil
+	}
+	return watch
 }
 
 func (a *app) uninstallServiceCommand() *cobra.Command {
@@ -84,13 +130,6 @@ func (a *app) service() (service.Service, install.Program, error) {
 	if err != nil {
 		return service.Service{}, program, err
 	}
-	job := service.Job{Binary: program.Path, Home: home}
-	// Commands are found on PATH, and transcripts by the hosts' variables.
-	for _, name := range append([]string{"PATH"}, host.FolderVariables()...) {
-		if value := os.Getenv(name); value != "" {
-			job.Env = append(job.Env, name+"="+value)
-		}
-	}
-	watcher, err := service.For(runtime.GOOS, job)
+	watcher, err := service.For(runtime.GOOS, service.NewJob(program.Path, home, host.FolderVariables()))
 	return watcher, program, err
 }

@@ -44,6 +44,7 @@ func launchd(job Job) (Service, error) {
 		Path:       path,
 		Definition: fmt.Sprintf(propertyList, job.name(), &arguments, &env, html.EscapeString(messages)),
 		Advice:     "Its messages are in " + messages + ".",
+		job:        job,
 		// Unlike load, bootstrap reports a failure in its exit code.
 		start: [][]string{{"launchctl", "bootstrap", fmt.Sprintf("gui/%d", os.Getuid()), path}},
 		stop:  [][]string{{"launchctl", "unload", path}},

@@ -1,8 +1,7 @@
 // Package service runs `tripwire watch` as a user service: under systemd,
 // launchd or the Task Scheduler. Nothing in it needs an administrator.
 //
-// It stands in for kardianos/service, which probes the system in its init,
-// before every hook call, and has no user service for Windows.
+// It stands in for kardianos/service, which has no user service for Windows.
 package service
 
 import (
@@ -22,7 +21,7 @@ import (
 	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
-const commandPatience = 30 * time.Second
+const commandTimeout = 30 * time.Second
 
 // Service is the watcher of one folder, as one service manager wants it.
 type Service struct {
@@ -31,9 +30,12 @@ type Service struct {
 	// Advice is what the owner should know once it runs, if anything.
 	Advice string
 
+	job    Job
 	encode func(string) ([]byte, error) // Nil is for UTF-8.
 	// The manager's commands. Stopping may fail, as it does when nothing is running.
 	start, stop, forget [][]string
+	// check fails if the manager knows that the service is not running.
+	check [][]string
 }
 
 // Job is what the service runs.
@@ -42,6 +44,9 @@ type Job struct {
 	Home   settings.Home
 	// Env has NAME=value pairs. A service inherits nothing from the owner's shell.
 	Env []string
+	// PrivateEnv has the pairs that go in a file in Home. A definition is shown by
+	// its manager and by a dry run, and may be kept with the owner's dotfiles.
+	PrivateEnv []string
 }
 
 // UnseenSecrets returns the secrets of the form env:NAME, which a service does not get.
@@ -74,7 +79,13 @@ func For(goos string, job Job) (Service, error) {
 	}
 }
 
-func (j Job) command() []string { return []string{j.Binary, "--home", string(j.Home), "watch"} }
+func (j Job) command() []string {
+	words := []string{j.Binary, "--home", string(j.Home), "watch"}
+	if len(j.PrivateEnv) > 0 {
+		words = append(words, "--"+VariablesFlag, j.variablesPath())
+	}
+	return words
+}
 
 // name differs for each folder, so that their watchers can run side by side.
 func (j Job) name() string {
@@ -104,12 +115,12 @@ func (s Service) Install(ctx context.Context) error {
 	if !fresh {
 		_ = run(ctx, s.stop)
 	}
-	if err := store.Replace(s.Path, data); err != nil {
+	if err := errors.Join(s.job.saveVariables(), store.Replace(s.Path, data)); err != nil {
 		return err
 	}
 	if err := run(ctx, s.start); err != nil {
 		if fresh {
-			_, _ = run(ctx, s.stop), os.Remove(s.Path)
+			_ = s.Uninstall(ctx)
 		}
 		return fmt.Errorf("%w\nwithout a service manager, keep `tripwire watch` running some other way, or have cron run `tripwire notify`", err)
 	}
@@ -119,15 +130,30 @@ func (s Service) Install(ctx context.Context) error {
 // Uninstall stops the service, and removes its definition.
 func (s Service) Uninstall(ctx context.Context) error {
 	_ = run(ctx, s.stop)
-	if err := os.Remove(s.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := errors.Join(remove(s.Path), remove(s.job.variablesPath())); err != nil {
 		return err
 	}
 	return run(ctx, s.forget)
 }
 
+// Check returns an error if the manager knows that the service is not running.
+func (s Service) Check(ctx context.Context) error { return run(ctx, s.check) }
+
+func remove(path string) error {
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
 // InstallPlan says what [Service.Install] would do.
 func (s Service) InstallPlan() string {
-	return fmt.Sprintf("would write %s:\n\n%s%s", s.Path, s.Definition, wouldRun(s.start))
+	plan := fmt.Sprintf("would write %s:\n\n%s", s.Path, s.Definition)
+	for _, variable := range s.job.PrivateEnv {
+		name, _, _ := strings.Cut(variable, "=")
+		plan += fmt.Sprintf("\nwould keep %s in %s", name, s.job.variablesPath())
+	}
+	return plan + wouldRun(s.start)
 }
 
 // UninstallPlan says what [Service.Uninstall] would do.
@@ -144,7 +170,7 @@ func wouldRun(commands [][]string) string {
 }
 
 func run(ctx context.Context, commands [][]string) error {
-	ctx, cancel := context.WithTimeout(ctx, commandPatience)
+	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
 	for _, command := range commands {
 		if output, err := exec.CommandContext(ctx, command[0], command[1:]...).CombinedOutput(); err != nil {

@@ -39,13 +39,15 @@ func TestXMLDefinitionsKeepPaths(t *testing.T) {
 	}
 	var task struct {
 		Arguments string `xml:"Actions>Exec>Arguments"`
+		Repeat    string `xml:"Triggers>TimeTrigger>Repetition>Interval"`
 	}
 	if err := xml.Unmarshal([]byte(definition(t, "darwin")), &list); err != nil || !slices.Equal(list.Arguments, awkward.command()) {
 		t.Errorf("launchd runs %q: %v", list.Arguments, err)
 	}
 	decoder := xml.NewDecoder(strings.NewReader(definition(t, "windows")))
 	decoder.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil }
-	if err := decoder.Decode(&task); err != nil || task.Arguments != `--headless "/opt/my tools/tripwire" --home "/data/50% <a&b> $HOME" watch` {
-		t.Errorf("the task runs %q: %v", task.Arguments, err)
+	want := `--headless "/opt/my tools/tripwire" --home "/data/50% <a&b> $HOME" watch --variables "` + awkward.variablesPath() + `"`
+	if err := decoder.Decode(&task); err != nil || task.Arguments != want || task.Repeat != "PT1M" {
+		t.Errorf("the task is %+v: %v", task, err)
 	}
 }
