@@ -26,8 +26,9 @@ type connection struct {
 	out     notingWriter
 	held    []*call // Answered, but the SDK keeps a batch's replies until it has them all.
 
-	mu   sync.Mutex
-	open map[jsonrpc.ID]*call
+	mu     sync.Mutex
+	open   map[jsonrpc.ID]*call
+	broken bool // A write has failed, so the SDK tries no other.
 }
 
 // call is a request that is owed a reply.
@@ -65,7 +66,7 @@ func (c *connection) Read(ctx context.Context) (jsonrpc.Message, error) {
 		c.open[request.ID] = opened
 		c.mu.Unlock()
 	}
-	for deadline := time.Now().Add(replyTimeout); err != nil && ctx.Err() == nil && c.owed() > 0 && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(replyTimeout); err != nil && ctx.Err() == nil && c.owesReplies() && time.Now().Before(deadline); {
 		time.Sleep(time.Millisecond)
 	}
 	return message, err
@@ -93,6 +94,7 @@ func (c *connection) Write(ctx context.Context, message jsonrpc.Message) error {
 	default:
 		c.held = append(c.held, answered)
 	}
+	c.broken = c.broken || err != nil
 	if len(c.open) == 0 {
 		for _, held := range c.held {
 			held.written <- err
@@ -102,10 +104,10 @@ func (c *connection) Write(ctx context.Context, message jsonrpc.Message) error {
 	return err
 }
 
-func (c *connection) owed() int {
+func (c *connection) owesReplies() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return len(c.open)
+	return len(c.open) > 0 && !c.broken
 }
 
 // outcome returns a channel that says whether the reply to a handler's request was written.
