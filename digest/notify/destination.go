@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -34,6 +35,7 @@ func open(inbox digest.Inbox, to settings.Destination) (r receiver, err error) {
 		return openCollector(s.Home, to)
 	case to.URL != "":
 		m.transport, err = openURL(s.Home, to.URL)
+		m.recipients = slices.Compact(slices.Sorted(slices.Values(m.recipients)))
 	default:
 		m.transport, err = openCommand(s.Home, to.Command)
 	}

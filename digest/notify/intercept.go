@@ -15,7 +15,8 @@ import (
 // errors keep neither a status nor Retry-After. What they all share is
 // [http.DefaultTransport], so a send puts an interceptor there while shoutrrr's
 // code runs. The interceptor gives the place up for each wait on the network,
-// so a slow destination delays no other.
+// so a slow destination delays no other. All other HTTP of a process that sends
+// must go through [defaultTransport].
 var defaultTransportMu sync.Mutex
 
 // defaultTransport returns the real transport, and never an interceptor.

@@ -147,7 +147,9 @@ func TestEachRecipientGetsEachMessageOnce(t *testing.T) {
 		t.Errorf("status has %q", got)
 	}
 	to = mailTo(server, secret, "to=good@a")
-	mustDeliver(t, inbox, to)
+	if err := Announce(t.Context(), inbox, to, Message{Title: "a drill"}); err != nil {
+		t.Error(err)
+	}
 	if state := StateOf(inbox.Settings, to); state.Failing || len(state.Missed) > 0 {
 		t.Errorf("with the address taken out, status has %+v", state)
 	}

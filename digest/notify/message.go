@@ -57,8 +57,12 @@ func (m messenger) send(ctx context.Context, compose func(room int) Message) err
 	return m.sendToAll(ctx, m.fit(compose))
 }
 
+// announce fails if any recipient does, and is not kept for later.
 func (m messenger) announce(ctx context.Context, _ digest.Inbox, message Message) error {
-	return m.sendToEach(ctx, m.render(message))
+	if failures := m.sendToEach(ctx, m.render(message)); len(failures) > 0 || !m.hasOutbox() {
+		return m.firstOf(failures)
+	}
+	return m.updateOutbox(ctx, func(entry *missed) { _ = m.flush(ctx, entry) })
 }
 
 func (m messenger) sendInTime(ctx context.Context, recipient string, message Message) error {

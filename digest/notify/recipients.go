@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,64 +30,61 @@ type missed struct {
 }
 
 // sendToAll succeeds if any recipient takes the message. The others get it later.
+// It goes ahead of what is waiting, so that nothing old holds back an alert.
 func (m messenger) sendToAll(ctx context.Context, message Message) error {
-	if len(m.recipients) < 2 {
-		return m.sendToEach(ctx, message)
+	failures := m.sendToEach(ctx, message)
+	if len(failures) >= max(len(m.recipients), 1) {
+		return m.firstOf(failures)
 	}
-	return m.withOutbox(ctx, func(before outbox) (outbox, error) {
-		var after outbox
-		var failure error
-		for _, recipient := range m.recipients {
-			entry := before.of(recipient)
-			entry.Waiting = append(entry.Waiting, message)
-			if err := m.flush(ctx, &entry); err != nil {
-				after, failure = append(after, entry), err
-			}
-		}
-		if len(after) < len(m.recipients) {
-			return after, nil
-		}
-		// Nobody took it, so the mark stays, and the rows come again.
-		for i := range after {
-			after[i].Waiting = after[i].Waiting[:len(after[i].Waiting)-1]
-		}
-		return after, failure
-	})
-}
-
-// sendToEach fails if any recipient does, and keeps nothing for later.
-func (m messenger) sendToEach(ctx context.Context, message Message) error {
-	if len(m.recipients) == 0 {
-		return m.sendInTime(ctx, "", message)
-	}
-	var failure error
-	for _, recipient := range m.recipients {
-		if err := m.sendInTime(ctx, recipient, message); err != nil {
-			failure = fmt.Errorf("to %s: %w", events.Line(recipient), err)
-		}
-	}
-	return failure
-}
-
-// catchUp sends what is waiting for recipients that failed only for a while, and
-// forgets those that the URL no longer has.
-func (m messenger) catchUp(ctx context.Context) error {
-	if _, err := os.Stat(m.outboxPath); err != nil {
+	if len(failures) == 0 && !m.hasOutbox() {
 		return nil
 	}
-	return m.withOutbox(ctx, func(before outbox) (after outbox, failure error) {
-		for _, entry := range before {
-			if !slices.Contains(m.recipients, entry.Recipient) {
-				continue
-			}
-			if entry.Refused {
-				after = append(after, entry)
-			} else if err := m.flush(ctx, &entry); err != nil {
-				after, failure = append(after, entry), err
-			}
+	// What is left waiting is no failure of this message. [attempt] reports it.
+	return m.updateOutbox(ctx, func(entry *missed) {
+		if err := failures[entry.Recipient]; err != nil {
+			entry.keep(message, err)
+		} else {
+			_ = m.flush(ctx, entry)
 		}
-		return after, failure
 	})
+}
+
+// sendToEach returns the failures by recipient.
+func (m messenger) sendToEach(ctx context.Context, message Message) map[string]error {
+	recipients, failures := m.recipients, map[string]error{}
+	if len(recipients) == 0 {
+		recipients = []string{""}
+	}
+	for _, recipient := range recipients {
+		if err := m.sendInTime(ctx, recipient, message); err != nil {
+			failures[recipient] = err
+		}
+	}
+	return failures
+}
+
+// firstOf returns one of the failures, always the same, or nil.
+func (m messenger) firstOf(failures map[string]error) error {
+	for _, recipient := range m.recipients {
+		if err := failures[recipient]; err != nil {
+			return fmt.Errorf("to %s: %w", events.Line(recipient), err)
+		}
+	}
+	return failures[""]
+}
+
+// catchUp sends what is waiting for the recipients that failed only for a while.
+func (m messenger) catchUp(ctx context.Context) error {
+	if !m.hasOutbox() {
+		return nil
+	}
+	failures := map[string]error{}
+	err := m.updateOutbox(ctx, func(entry *missed) {
+		if !entry.Refused {
+			failures[entry.Recipient] = m.flush(ctx, entry)
+		}
+	})
+	return cmp.Or(err, m.firstOf(failures))
 }
 
 // flush sends one recipient's messages in order, up to the first that fails.
@@ -94,7 +92,7 @@ func (m messenger) flush(ctx context.Context, entry *missed) error {
 	for ; len(entry.Waiting) > 0; entry.Waiting = entry.Waiting[1:] {
 		if err := m.sendInTime(ctx, entry.Recipient, entry.Waiting[0]); err != nil {
 			entry.Cause, entry.Refused = err.Error(), isRefusal(err)
-			return fmt.Errorf("to %s: %w", events.Line(entry.Recipient), err)
+			return err
 		}
 	}
 	return nil
@@ -108,27 +106,34 @@ func isRefusal(err error) bool {
 	return ok && refusal.code/100 == 5
 }
 
-// withOutbox stores what change returns, also when it fails.
-func (m messenger) withOutbox(ctx context.Context, change func(outbox) (outbox, error)) error {
+func (m messenger) hasOutbox() bool {
+	_, err := os.Stat(m.outboxPath)
+	return err == nil
+}
+
+// updateOutbox calls update for each recipient, and forgets those that the URL no longer has.
+func (m messenger) updateOutbox(ctx context.Context, update func(*missed)) error {
 	unlock, err := store.Lock(ctx, m.outboxPath+".lock", sendDeadline)
 	if err != nil {
 		return err
 	}
 	defer unlock()
 	before, _ := store.Load[outbox](m.outboxPath) // A damaged one must not hold back new messages.
-	after, failure := change(before)
-	after = slices.DeleteFunc(after, func(entry missed) bool { return len(entry.Waiting) == 0 })
-	for i := range after {
-		excess := max(len(after[i].Waiting)-maxWaiting, 0)
-		after[i].Waiting, after[i].Dropped = after[i].Waiting[excess:], after[i].Dropped+excess
+	var after outbox
+	for _, recipient := range m.recipients {
+		entry := before.of(recipient)
+		update(&entry)
+		if len(entry.Waiting) > 0 {
+			after = append(after, entry)
+		}
 	}
 	if len(after) > 0 {
-		return errors.Join(failure, store.Save(m.outboxPath, after))
+		return store.Save(m.outboxPath, after)
 	}
 	if err := os.Remove(m.outboxPath); !errors.Is(err, fs.ErrNotExist) {
-		return errors.Join(failure, err)
+		return err
 	}
-	return failure
+	return nil
 }
 
 func (o outbox) of(recipient string) missed {
@@ -138,6 +143,13 @@ func (o outbox) of(recipient string) missed {
 	return missed{Recipient: recipient}
 }
 
-func (entry missed) String() string {
+func (entry *missed) keep(message Message, cause error) {
+	entry.Waiting, entry.Cause, entry.Refused = append(entry.Waiting, message), cause.Error(), isRefusal(cause)
+	if len(entry.Waiting) > maxWaiting {
+		entry.Waiting, entry.Dropped = entry.Waiting[1:], entry.Dropped+1
+	}
+}
+
+func (entry *missed) String() string {
 	return events.Line(fmt.Sprintf("%s has missed %s: %s", entry.Recipient, events.Plural(len(entry.Waiting)+entry.Dropped, "message"), entry.Cause))
 }

@@ -53,7 +53,11 @@ func (n *ntfyServer) poll() []gjson.Result {
 	}
 	defer response.Body.Close()
 	body, _ := io.ReadAll(response.Body)
-	return gjson.GetBytes(body, "..@this").Array()
+	var messages []gjson.Result
+	for line := range strings.Lines(string(body)) {
+		messages = append(messages, gjson.Parse(line))
+	}
+	return messages
 }
 
 // messages returns each message as a phone shows it: the title, if any, and the body.
