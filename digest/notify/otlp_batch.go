@@ -1,7 +1,6 @@
 package notify
 
 import (
-	"encoding/json"
 	"math"
 	"time"
 
@@ -20,9 +19,8 @@ type (
 		ScopeLogs []scopeLogs `json:"scopeLogs"`
 	}
 	scopeLogs struct {
-		Scope entity `json:"scope"`
-		// LogRecords are encoded as they are added, so that a batch knows its size.
-		LogRecords []json.RawMessage `json:"logRecords"`
+		Scope      entity      `json:"scope"`
+		LogRecords []logRecord `json:"logRecords"`
 	}
 	// entity is a resource or a scope.
 	entity struct {
@@ -77,7 +75,7 @@ var (
 
 // batch gathers the records of one request.
 type batch struct {
-	encoded              []json.RawMessage
+	logRecords           []logRecord
 	records, rows, bytes int
 	machine              string
 	now                  time.Time
@@ -87,10 +85,12 @@ func newBatch(s *settings.Settings) *batch {
 	return &batch{machine: events.Name(s.MachineName()), now: time.Now()}
 }
 
-// size returns how many bytes the records take.
+// size returns about how many bytes the records take once encoded.
 func (b *batch) size() int { return b.bytes }
 
-func (b *batch) addRow(row *events.Row, level triage.Level) {
+// addRow keeps none of the row's memory, which the log's reader reuses.
+func (b *batch) addRow(read *events.Row, level triage.Level) {
+	row := new(read.Clone())
 	attributes := make([]attribute, 0, len(events.Fields)+1)
 	for _, field := range events.Fields {
 		if text := field.Of(row); field.Key == "id" {
@@ -109,13 +109,16 @@ func (b *batch) addNotice(kind event, text string) {
 }
 
 func (b *batch) add(kind event, at time.Time, body string, attributes []attribute) {
-	data, _ := json.Marshal(logRecord{ // It has only strings and integers.
+	b.logRecords = append(b.logRecords, logRecord{
 		Time: unixNano(at), Observed: unixNano(b.now), severity: severityOf(kind.level),
 		EventName: kind.name, Body: anyValue{String: body}, Attributes: attributes,
 	})
-	b.encoded = append(b.encoded, data)
 	b.records++
-	b.bytes += len(data)
+	const recordSyntax, attributeSyntax = 200, 40
+	b.bytes += recordSyntax + len(body)
+	for _, a := range attributes {
+		b.bytes += attributeSyntax + len(a.Key) + len(a.Value.String)
+	}
 }
 
 // unixNano gives 0, OTLP's "unknown", for a time that would make a collector refuse the whole batch.
@@ -134,6 +137,6 @@ func (b *batch) close(head events.Head) exportRequest {
 	}
 	return exportRequest{[]resourceLogs{{
 		Resource:  entity{Attributes: []attribute{textAttribute("service.name", "tripwire"), textAttribute("host.name", b.machine)}},
-		ScopeLogs: []scopeLogs{{Scope: scope, LogRecords: b.encoded}},
+		ScopeLogs: []scopeLogs{{Scope: scope, LogRecords: b.logRecords}},
 	}}}
 }

@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"encoding/json"
 	"errors"
 	"net/http"
 	"slices"
@@ -151,7 +152,8 @@ func TestARecordHasEveryFieldAndItsLevel(t *testing.T) {
 	for level, want := range map[triage.Level]string{triage.Routine: "INFO", triage.Notice: "WARN", triage.Urgent: "ERROR"} {
 		b := newBatch(newInbox(t).Settings)
 		b.addRow(&row, level)
-		record := gjson.ParseBytes(b.encoded[0])
+		body, _ := json.Marshal(b.close(events.Head{}))
+		record := gjson.GetBytes(body, recordsPath+".0")
 		if record.Get("severityText").Str != want || len(record.Get("attributes").Array()) != len(events.Fields)+1 ||
 			record.Get(`attributes.#(key=="tripwire.aim").value.stringValue`).Str != "the aim" {
 			t.Errorf("%s: %s", level, record)

@@ -148,12 +148,12 @@ func remove(path string) error {
 
 // InstallPlan says what [Service.Install] would do.
 func (s Service) InstallPlan() string {
-	plan := fmt.Sprintf("would write %s:\n\n%s", s.Path, s.Definition)
+	var kept strings.Builder
 	for _, variable := range s.job.PrivateEnv {
 		name, _, _ := strings.Cut(variable, "=")
-		plan += fmt.Sprintf("\nwould keep %s in %s", name, s.job.variablesPath())
+		fmt.Fprintf(&kept, "\nwould keep %s in %s", name, s.job.variablesPath())
 	}
-	return plan + wouldRun(s.start)
+	return fmt.Sprintf("would write %s:\n\n%s%s%s", s.Path, s.Definition, &kept, wouldRun(s.start))
 }
 
 // UninstallPlan says what [Service.Uninstall] would do.

@@ -35,14 +35,14 @@ func scheduledTask(job Job) (Service, error) {
 	user := os.Getenv("USERDOMAIN") + `\` + os.Getenv("USERNAME")
 	// A task's definition has no place for variables.
 	job.Env, job.PrivateEnv = nil, slices.Concat(job.Env, job.PrivateEnv)
-	arguments := "--headless"
+	arguments := []string{"--headless"}
 	for _, word := range job.command() {
-		arguments += " " + taskWord(word)
+		arguments = append(arguments, taskWord(word))
 	}
 	name, path := job.name(), job.Home.Path("watch-task.xml")
 	return Service{
 		Path:       path,
-		Definition: fmt.Sprintf(taskFile, html.EscapeString(user), html.EscapeString(arguments)),
+		Definition: fmt.Sprintf(taskFile, html.EscapeString(user), html.EscapeString(strings.Join(arguments, " "))),
 		Advice:     "`tripwire status` says how it fares.",
 		job:        job,
 		encode: func(text string) ([]byte, error) {
