@@ -107,6 +107,9 @@ func isRunOn(first, rest string, doubtful bool) bool {
 	return slashes > 3 || doubtful && (isFile || slashes > 2)
 }
 
+// StoredID returns the call's id as its row has it.
+func (c *Call) StoredID() string { return events.Name(callID(c.ID)) }
+
 // callID cuts an id that a back end built from the garbled name, as in functions.NAME:0.
 func callID(id string) string {
 	if name, ok := strings.CutPrefix(id, "functions."); ok {

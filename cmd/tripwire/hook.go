@@ -12,17 +12,18 @@ import (
 	"github.com/agent-tripwire/tripwire/drill"
 	"github.com/agent-tripwire/tripwire/drill/early"
 	"github.com/agent-tripwire/tripwire/hook/host"
+	"github.com/agent-tripwire/tripwire/hook/host/all"
 )
 
 func (a *app) hookCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "hook HOST",
 		Short: "What an agent host's hooks run",
-		Long: `Handle one hook event of ` + strings.Join(host.Names(), ", ") + `, with its payload on stdin.
+		Long: `Handle one hook event of ` + strings.Join(all.Names(), ", ") + `, with its payload on stdin.
 It always exits 0, and prints nothing except for the drill and for /tripwire.
 You need not run it yourself: "tripwire install" wires it in.`,
 		Example:   "  tripwire hook claude-code < payload.json",
-		ValidArgs: host.Names(),
+		ValidArgs: all.Names(),
 		// A flag of another version must not stop the recording.
 		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
 		Run: func(cmd *cobra.Command, args []string) {
@@ -45,7 +46,7 @@ func (a *app) runHook(ctx context.Context, args []string) (err error) {
 		}
 	}()
 	if len(args) == 0 {
-		return fmt.Errorf("name the host: %s", strings.Join(host.Names(), ", "))
+		return fmt.Errorf("name the host: %s", strings.Join(all.Names(), ", "))
 	}
 	hosts, err := namedHosts(args[:1])
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -68,7 +69,8 @@ func TestHookBeforeACallEndsBeforeTheLibrariesStart(t *testing.T) {
 		if err != nil || !strings.Contains(string(trace), "init os ") {
 			t.Fatalf("%v: %s", err, trace)
 		}
-		return late.FindAllString(string(trace), -1)
+		// A package that imports nothing is ready before any that can read a file.
+		return slices.DeleteFunc(late.FindAllString(string(trace), -1), func(line string) bool { return strings.HasSuffix(line, "/cpuinfo ") })
 	}
 	if got := initialised(); len(got) > 0 {
 		t.Errorf("with no config: %q", got)

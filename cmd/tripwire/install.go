@@ -10,6 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agent-tripwire/tripwire/hook/host"
+	"github.com/agent-tripwire/tripwire/hook/host/all"
+	"github.com/agent-tripwire/tripwire/hook/host/claude"
 	"github.com/agent-tripwire/tripwire/hook/install"
 )
 
@@ -19,7 +21,7 @@ func (a *app) installCommand() *cobra.Command {
 		Use:   "install [HOST...]",
 		Short: "Wire the hooks, the MCP server and /tripwire into agent hosts",
 		Long: `Wire tripwire into the named hosts, or else into every host that is present:
-` + strings.Join(host.Names(), ", ") + `. Everything else in their files stays as it is.
+` + strings.Join(all.Names(), ", ") + `. Everything else in their files stays as it is.
 It names any trust step that remains, and never grants trust itself.`,
 		Example: `  tripwire install --dry-run
   tripwire install
@@ -47,13 +49,13 @@ type wiring struct {
 }
 
 func (w *wiring) hostsCommand(cmd *cobra.Command) *cobra.Command {
-	cmd.Args, cmd.ValidArgs = cobra.ArbitraryArgs, host.Names()
+	cmd.Args, cmd.ValidArgs = cobra.ArbitraryArgs, all.Names()
 	cmd.RunE = func(_ *cobra.Command, names []string) error {
 		hosts, err := namedHosts(names)
 		if err != nil {
 			return usageError{err}
 		}
-		if w.pluginDir != "" && !slices.Equal(hosts, []*host.Host{host.ClaudeCode}) {
+		if w.pluginDir != "" && !slices.Equal(hosts, []*host.Host{claude.Host}) {
 			return usagef("--plugin-dir goes with claude-code alone")
 		}
 		err = w.run(func(p install.Program) ([]*install.Target, error) {

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agent-tripwire/tripwire/digest/mcpserver"
-	"github.com/agent-tripwire/tripwire/hook/host"
+	"github.com/agent-tripwire/tripwire/hook/host/all"
 )
 
 func (a *app) mcpCommand() *cobra.Command {
@@ -24,8 +24,9 @@ you, from a destination, or from another model.`,
 			ctx, stop := untilStopped(cmd.Context())
 			defer stop()
 			server.Version = versionOf()
-			// Gemini CLI makes a slash command of each prompt, and renames both of two that clash.
-			server.NoPrompt = server.Reader == host.Gemini.Name
+			if h, ok := all.Named(server.Reader); ok {
+				server.NoPrompt = h.PromptsAreCommands
+			}
 			if err := server.Serve(ctx, a.stdio()); ctx.Err() == nil {
 				return err
 			}

@@ -11,17 +11,19 @@ import (
 	"github.com/agent-tripwire/tripwire/digest/listing"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/hook/host"
+	"github.com/agent-tripwire/tripwire/hook/host/all"
 )
 
 func (a *app) scanCommand() *cobra.Command {
-	return &cobra.Command{
+	var again bool
+	cmd := &cobra.Command{
 		Use:   "scan [HOST...]",
 		Short: "Record the refusals in the hosts' transcripts, past ones included",
-		Long: `Read the transcripts that Claude Code, Codex and Gemini CLI have kept, and record
-each refusal with the time at which it happened. It needs no hooks, reads only
-what is new, and never records a call twice.`,
+		Long: `Read the transcripts that the hosts have kept, and record each refusal with the
+time at which it happened. It needs no hooks, reads only what is new, and never
+records a call twice.`,
 		Example:   "  tripwire scan && tripwire digest",
-		ValidArgs: host.Names(),
+		ValidArgs: all.Names(),
 		RunE: func(cmd *cobra.Command, names []string) error {
 			hosts, err := namedHosts(names)
 			if err != nil {
@@ -33,7 +35,7 @@ what is new, and never records a call twice.`,
 			ctx, stop := untilStopped(cmd.Context())
 			defer stop()
 			show, erase := a.scanProgress()
-			done, err := host.Scan(ctx, a.recorder(), hosts, show)
+			done, err := host.Scan{Recorder: a.recorder(), Hosts: hosts, Again: again, Progress: show}.Run(ctx)
 			erase()
 			fmt.Fprintln(a.stdout, a.scanSummary(done))
 			if ctx.Err() != nil {
@@ -42,18 +44,20 @@ what is new, and never records a call twice.`,
 			return err
 		},
 	}
+	cmd.Flags().BoolVar(&again, "again", false, "also read what was read before, as after a new rule")
+	return cmd
 }
 
 // namedHosts returns every host if none is named.
 func namedHosts(names []string) ([]*host.Host, error) {
 	if len(names) == 0 {
-		return host.All(), nil
+		return all.Hosts(), nil
 	}
 	var hosts []*host.Host
 	for _, name := range names {
-		h, ok := host.Named(name)
+		h, ok := all.Named(name)
 		if !ok {
-			return nil, fmt.Errorf("unknown host %q; the hosts are %s", events.Line(name), strings.Join(host.Names(), ", "))
+			return nil, fmt.Errorf("unknown host %q; the hosts are %s", events.Line(name), strings.Join(all.Names(), ", "))
 		}
 		if !slices.Contains(hosts, h) {
 			hosts = append(hosts, h)
@@ -80,7 +84,7 @@ func (a *app) scanProgress() (show func(host.Progress), erase func()) {
 func (a *app) scanSummary(done host.Progress) string {
 	switch {
 	case done.Transcripts == 0:
-		return "No transcripts found. If a host keeps them elsewhere, set CLAUDE_CONFIG_DIR, CODEX_HOME or GEMINI_CLI_HOME."
+		return "No transcripts found. If a host's folder is elsewhere, set its variable: " + strings.Join(all.FolderVariables(), ", ") + "."
 	case done.Rows == 0:
 		return fmt.Sprintf("No new refusals in %s.", events.Plural(done.Transcripts, "transcript"))
 	default:

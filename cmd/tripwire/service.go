@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agent-tripwire/tripwire/digest/schedule"
-	"github.com/agent-tripwire/tripwire/hook/host"
+	"github.com/agent-tripwire/tripwire/hook/host/all"
 	"github.com/agent-tripwire/tripwire/hook/install"
 	"github.com/agent-tripwire/tripwire/hook/install/service"
 	"github.com/agent-tripwire/tripwire/settings"
@@ -130,6 +130,6 @@ func (a *app) service() (service.Service, install.Program, error) {
 	if err != nil {
 		return service.Service{}, program, err
 	}
-	watcher, err := service.For(runtime.GOOS, service.NewJob(program.Path, home, host.FolderVariables()))
+	watcher, err := service.For(runtime.GOOS, service.NewJob(program.Path, home, all.FolderVariables()))
 	return watcher, program, err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/agent-tripwire/tripwire/digest/schedule"
 	"github.com/agent-tripwire/tripwire/hook"
 	"github.com/agent-tripwire/tripwire/hook/host"
+	"github.com/agent-tripwire/tripwire/hook/host/all"
 	"github.com/agent-tripwire/tripwire/hook/install"
 	"github.com/agent-tripwire/tripwire/settings"
 )
@@ -37,18 +38,16 @@ wired hosts' transcripts, verifies the log daily and follows changes to the sett
 			defer stop()
 			// The watcher itself warns of a broken config.
 			recorder := hook.NewRecorder(home.Live(func(error) {}), a.warn)
+			scanner := host.NewScanner(recorder)
 			journal := log.New(a.stderr, "tripwire: ", log.LstdFlags)
 			return schedule.Watcher{
 				Home: home, Inbox: a.inboxOf, Out: a.stdout,
 				Say: func(line string) { journal.Print(line) },
 				Sweep: func(ctx context.Context) error {
-					_, err := host.Scan(ctx, recorder, hostsToSweep(program), nil)
-					return err
+					return scanner.All(ctx, hostsToSweep(program))
 				},
-				Glance: func(ctx context.Context, s *settings.Settings) {
-					if hosts := host.AtWork(s); len(hosts) > 0 {
-						_, _ = host.Scan(ctx, recorder, hosts, nil) // The next sweep names any fault.
-					}
+				Glance: func(ctx context.Context, _ *settings.Settings) {
+					_ = scanner.Active(ctx, all.Hosts()) // The next sweep names any fault.
 				},
 			}.Run(ctx)
 		},
@@ -59,7 +58,7 @@ wired hosts' transcripts, verifies the log daily and follows changes to the sett
 // back, since then only the sweep can see its refusals.
 func hostsToSweep(program install.Program) []*host.Host {
 	var hosts []*host.Host
-	for _, h := range host.All() {
+	for _, h := range all.Hosts() {
 		var wired []host.Profile
 		for _, in := range install.Folders(program.Home, h) {
 			state, _ := install.Inspect(program, in) // `status` names a file that cannot be read.

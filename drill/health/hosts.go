@@ -9,6 +9,7 @@ import (
 	"github.com/agent-tripwire/tripwire/digest"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/hook/host"
+	"github.com/agent-tripwire/tripwire/hook/host/all"
 	"github.com/agent-tripwire/tripwire/hook/install"
 	"github.com/agent-tripwire/tripwire/settings"
 )
@@ -32,8 +33,8 @@ func (r *Report) checkHosts(inbox digest.Inbox) {
 	// Without its own path, it still knows our hooks by their name.
 	self, _ := install.Running(s.Home)
 	self.Home = s.Home
-	for _, h := range host.All() {
-		heard := host.Heard(s, h.Name)
+	for _, h := range all.Hosts() {
+		heard := h.Activity(s)
 		for i, in := range install.Folders(s.Home, h) {
 			r.checkFolder(self, folder{in, i > 0}, heard)
 		}
@@ -69,9 +70,9 @@ func (r *Report) commandFor(verb string, f folder) string {
 	return fmt.Sprintf("%s with %s set to %s", command, f.Variable(), f.Profile())
 }
 
-func (r *Report) checkFolder(self install.Program, h folder, heard host.Hearing) {
+func (r *Report) checkFolder(self install.Program, h folder, heard host.Activity) {
 	state, err := install.Inspect(self, h.Host)
-	if !install.Present(h.Host) && !state.Installed && heard == (host.Hearing{}) {
+	if !install.Present(h.Host) && !state.Installed && heard == (host.Activity{}) {
 		return
 	}
 	found := Host{h.Name, h.Profile(), len(state.Programs) > 0, heard.Last, heard.Unreadable}
@@ -108,7 +109,7 @@ func (r *Report) describeHost(f folder, h Host) string {
 }
 
 // checkWiring finds what keeps a wired host's hooks from reaching this log.
-func (r *Report) checkWiring(h folder, state install.State, home settings.Home, heard host.Hearing) {
+func (r *Report) checkWiring(h folder, state install.State, home settings.Home, heard host.Activity) {
 	known, again := len(r.Problems), "run "+r.commandFor("install", h)
 	for _, program := range state.Programs {
 		if _, err := exec.LookPath(program.Path); err != nil {

@@ -1,126 +1,189 @@
 package host
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
+	"sync"
 
 	"github.com/agent-tripwire/tripwire/hook"
 	"github.com/agent-tripwire/tripwire/settings"
 )
 
-// A batch is recorded when it holds this much.
-const maxBatchHeld = 3 << 20
+// maxHeldRows is how many rows share one write.
+const maxHeldRows = 4096
 
 var errUnrecorded = errors.New("rows could not be written; the next hook or scan will try again")
 
-// batch gathers what several transcripts held, so that their rows reach the log
-// in order of time and share one write.
+// batch is the work of one hook or one scan. It gathers what several transcripts
+// held, so that their rows reach the log in order of time, and moves its places
+// only when all of them are stored. Its reading methods are safe for concurrent use.
 type batch struct {
 	recorder *hook.Recorder
 	settings *settings.Settings
+	places   *places
 
-	calls     []hook.Call
-	stretches []stretch
-	held      int
+	mu       sync.Mutex
+	held     []hook.Judged
+	spans    []span
+	rows     int   // New ones.
+	failure  error // Once rows could not be stored, no place may move past them.
+	troubles []trouble
+}
 
-	rows     int
-	failed   bool // No cursor may move now, or it would pass the rows that were lost.
-	troubles []error
+// span is what was read of one transcript.
+type span struct {
+	transcript
+	from, to place
+	again    bool // It was read before, by an earlier revision or on request.
+	sessions map[string]bool
+	refused  map[string][]barrier // By session key, with the refusals that a later call could go around.
+	unread   int
+	bytes    int64
 }
 
 func newBatch(recorder *hook.Recorder) *batch {
 	s, _ := recorder.InForce()
-	return &batch{recorder: recorder, settings: s}
+	return &batch{recorder: recorder, settings: s, places: newPlaces(s)}
 }
 
-func (b *batch) newTranscript() *transcript {
-	_, rules := b.recorder.InForce()
-	return &transcript{settings: b.settings, rules: rules}
+// isRead reports whether this version of a transcript was read to its end.
+func (b *batch) isRead(t transcript) bool {
+	at, _ := b.places.transcript(t.path)
+	return at.Version == t.version
 }
 
-func (b *batch) read(ctx context.Context, h *Host, paths []string) {
-	t := b.newTranscript()
-	for _, path := range paths {
-		b.noteUnread(h, t.read(ctx, h, path, b.add))
+// readNew reads a transcript on from its place, until ctx ends.
+func (b *batch) readNew(ctx context.Context, t transcript) {
+	from, known := b.places.transcript(t.path)
+	if !known {
+		from = b.places.former(t)
+	}
+	if from.Version != t.version {
+		b.read(ctx, span{transcript: t, from: from})
 	}
 }
 
-// note passes over what is no trouble: hosts name transcripts that they never write.
-func (b *batch) note(err error) {
-	stopped := errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled)
-	if err != nil && !stopped && !errors.Is(err, fs.ErrNotExist) {
-		b.troubles = append(b.troubles, err)
-	}
+// readAgain reads a transcript from its start. Its place moves only if that gets to the end.
+func (b *batch) readAgain(ctx context.Context, t transcript) {
+	b.read(ctx, span{transcript: t, again: true})
 }
 
-// noteUnread also counts a file or folder that could not be read: once, until it has been read again.
-func (b *batch) noteUnread(h *Host, err error) {
-	b.note(err)
-	failure, ok := errors.AsType[*fs.PathError](err)
-	if !ok || errors.Is(err, fs.ErrNotExist) {
+func (b *batch) read(ctx context.Context, s span) {
+	if ctx.Err() != nil {
 		return
 	}
-	path := h.cursorPath(b.settings, failure.Path)
-	h.notUnderstood(b.recorder, func() int {
-		place := loadCursor(path)
-		if place.Unreadable {
-			return 0
+	refused, nameless := map[string][]barrier{}, 0
+	result := Reading{WantsFailures: b.settings.RecordErrors, visit: func(call *Call, at Position) bool {
+		call.Reread = s.again
+		judged, ok := b.recorder.Judge(&call.Call)
+		switch key := s.host.sessionKey; {
+		case !ok:
+		case call.ID == "":
+			nameless++ // It would get a row each time that it is read.
+		default:
+			refused[key(call.Session)] = addBarrier(refused[key(call.Session)], s.path, &judged.Row, at)
+			b.hold(judged)
 		}
-		place.Unreadable = true
-		_ = place.save(path) // Counting it again is better than not at all.
-		return 1
-	})
-}
+		return true
+	}}.run(ctx, s.transcript, s.from.At)
 
-func (b *batch) add(s stretch) {
-	const overhead = 2 << 10
-	b.calls, s.calls = append(b.calls, s.calls...), nil
-	b.stretches = append(b.stretches, s)
-	if b.held += s.held + overhead; b.held > maxBatchHeld {
-		b.commit()
-	}
-}
-
-// commit records the calls, and only then moves the cursors.
-func (b *batch) commit() {
-	calls, stretches := b.calls, b.stretches
-	b.calls, b.stretches, b.held = nil, nil, 0
-	if b.failed {
-		return
-	}
-	slices.SortStableFunc(calls, func(a, b hook.Call) int { return a.Time.Compare(b.Time) })
-	stored, ok := b.recorder.Record(calls...)
-	if b.rows += stored; !ok {
-		b.failed, b.troubles = true, append(b.troubles, errUnrecorded)
-		return
-	}
-	var unsaved error
-	for _, s := range stretches {
-		if err := b.moveCursor(s); err != nil {
-			unsaved = fmt.Errorf("cannot keep the place in a transcript, so it will be read again: %w", err)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if result.err != nil {
+		// Hosts name transcripts that they never write, and delete old ones.
+		if !errors.Is(result.err, fs.ErrNotExist) {
+			b.troubles = append(b.troubles, trouble{s.host, s.path, result.err})
 		}
+		return
 	}
-	b.note(unsaved)
+	s.to = place{At: result.next, Version: s.version, Revision: s.from.Revision}
+	if s.from.At == nil {
+		s.to.Revision = s.host.Store.Revision
+	}
+	if ctx.Err() != nil {
+		s.to.Version = 0
+	}
+	s.sessions, s.refused, s.unread, s.bytes = result.sessions, refused, result.unread+nameless, result.bytes
+	b.spans = append(b.spans, s)
 }
 
-func (b *batch) moveCursor(s stretch) (err error) {
-	path := s.host.cursorPath(b.settings, s.path)
-	if len(s.unreadable) == 0 {
-		return s.end.save(path)
+func (b *batch) hold(judged hook.Judged) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.held = append(b.held, judged); len(b.held) >= maxHeldRows {
+		b.store()
 	}
-	s.host.notUnderstood(b.recorder, func() int {
-		counted := 0
-		// Another hook may have come this way since.
-		if stored := loadCursor(path); stored.Offset != s.start.Offset {
-			if counted, _ = slices.BinarySearch(s.unreadable, stored.Offset); stored.Offset >= s.end.Offset {
-				return 0
+}
+
+// store writes the rows that are held. It needs mu.
+func (b *batch) store() {
+	held := b.held
+	if b.held = nil; b.failure != nil || len(held) == 0 {
+		return
+	}
+	slices.SortStableFunc(held, func(x, y hook.Judged) int { return x.Row.Time.Compare(y.Row.Time) })
+	stored, err := b.recorder.TryStore(held...)
+	if b.rows += stored; err != nil {
+		b.failure = fmt.Errorf("%w: %w", errUnrecorded, err)
+	}
+}
+
+// flush writes the rows that are held, and reports whether all so far are stored.
+func (b *batch) flush() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.store()
+	return b.failure == nil
+}
+
+// commit stores the rows, finds the calls that went around them, and only then
+// moves the places. Call it when no reading is under way.
+func (b *batch) commit() error {
+	spans := b.spans
+	b.spans = nil
+	if b.flush() {
+		b.findWaysAround(spans)
+	}
+	if !b.flush() {
+		return b.failure
+	}
+	var odd []span
+	for _, s := range spans {
+		b.keepSessions(s)
+		b.places.change(s.path, func(stored *shard) {
+			if s.move(stored) && s.unread > 0 && !s.again {
+				odd = append(odd, s)
 			}
-		}
-		err = s.end.save(path)
-		return len(s.unreadable) - counted
-	})
+		})
+	}
+	err := b.places.save()
+	b.warnNotUnderstood(odd)
 	return err
+}
+
+// move stores the span's end as the transcript's place, unless another process
+// has come this way meanwhile. So two hooks that met one odd line count it once.
+func (s span) move(in *shard) bool {
+	stored, known := in.Transcripts[s.path]
+	if s.again && s.to.Version == 0 || !s.again && known && !bytes.Equal(stored.At, s.from.At) {
+		return false
+	}
+	in.Transcripts[s.path] = s.to
+	return true
+}
+
+// keepSessions notes where each session's refusals lie, for [Find] and for the ways around them.
+func (b *batch) keepSessions(s span) {
+	for key, barriers := range s.refused {
+		b.places.changeSession(key, func(kept *session) {
+			if !slices.Contains(kept.Paths, s.path) {
+				kept.Paths = append(kept.Paths, s.path)
+			}
+			kept.Barriers = mergeBarriers(kept.Barriers, barriers)
+		})
+	}
 }

@@ -10,54 +10,52 @@ import (
 // Verb is what the owner asks of /tripwire.
 type Verb string
 
-// The verbs. With none, it is Digest.
+// The verbs. With no words it is Digest, and with others Help.
 const (
 	Digest Verb = "digest"
 	Peek   Verb = "peek"
 	Path   Verb = "path"
+	Help   Verb = "help"
 )
 
 const (
-	commandUsage    = "tripwire: give no argument for what is new, `peek` for the newest rows, or `path` for where the log is"
-	commandPatience = 4 * time.Second
+	commandUsage   = "tripwire: give no argument for what is new, `peek` for the newest rows, or `path` for where the log is"
+	commandTimeout = 4 * time.Second
 )
 
-// verbOf returns no Verb for words that are none.
-func verbOf(words string) Verb {
+// VerbOf reads the words after /tripwire.
+func VerbOf(words string) *Verb {
 	switch verb := Verb(strings.ToLower(strings.TrimSpace(words))); verb {
 	case "":
-		return Digest
+		return new(Digest)
 	case Digest, Peek, Path:
-		return verb
+		return &verb
 	default:
-		return ""
+		return new(Help)
 	}
 }
 
-// promptedCommand takes a prompt that is the command and nothing else. A
-// subagent's prompt was written by a model, which must not move the owner's mark.
-func promptedCommand(p *payload, event string) (Verb, bool) {
-	if p.text(eventField) != event || p.Has(agentIDField) {
-		return "", false
+// PromptedVerb takes a prompt that is the command, with or without its slash, and
+// nothing else. It returns nil for any other, which is meant for the model.
+func PromptedVerb(prompt string) *Verb {
+	name, words, _ := strings.Cut(strings.TrimSpace(prompt), " ")
+	if verb := VerbOf(words); *verb != Help && strings.EqualFold(strings.TrimPrefix(name, "/"), "tripwire") {
+		return verb
 	}
-	name, words, _ := strings.Cut(strings.TrimSpace(p.text(promptField)), " ")
-	verb := verbOf(words)
-	return verb, verb != "" && strings.EqualFold(strings.TrimPrefix(name, "/"), "tripwire")
+	return nil
 }
-
-func blockPrompt(text string) reply { return reply{Decision: "block", Reason: text} }
 
 // command always answers, because a prompt that is not blocked goes to the model.
 func (k Hook) command(ctx context.Context, verb Verb, stdout io.Writer) error {
 	shown := false
 	show := func(text string) error {
 		shown = true
-		return k.Host.answer(text).write(stdout)
+		return k.Host.Hooks.Reply(stdout, Reply{Answer, text})
 	}
-	if verb == "" {
+	if verb == Help {
 		return show(commandUsage)
 	}
-	ctx, cancel := context.WithTimeout(ctx, commandPatience)
+	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
 	err := k.Command(ctx, verb, show)
 	if err != nil && !shown {

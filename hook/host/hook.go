@@ -2,19 +2,15 @@ package host
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/agent-tripwire/tripwire/hook"
+	"github.com/agent-tripwire/tripwire/hook/events"
+	"github.com/agent-tripwire/tripwire/hook/refusal"
 	"github.com/agent-tripwire/tripwire/settings"
 )
-
-// readingPatience bounds the reading that a host waits for; Codex gives some
-// hooks one second. What is left over falls to the next hook or scan.
-const readingPatience = 750 * time.Millisecond
 
 // Hook is one run of a host's hook.
 type Hook struct {
@@ -25,101 +21,79 @@ type Hook struct {
 	Command func(ctx context.Context, verb Verb, show func(text string) error) error
 }
 
-// reply is what a hook prints. Each host reads its own few fields.
-type reply struct {
-	Decision string     `json:"decision,omitempty"`
-	Reason   string     `json:"reason,omitempty"`
-	Action   string     `json:"action,omitempty"`
-	Message  string     `json:"message,omitempty"`
-	Notice   string     `json:"systemMessage,omitempty"`
-	Specific eventReply `json:"hookSpecificOutput,omitzero"`
-}
-
-type eventReply struct {
-	Event    string `json:"hookEventName"`
-	Decision string `json:"permissionDecision,omitempty"`
-	Reason   string `json:"permissionDecisionReason,omitempty"`
-}
-
-func (r reply) write(stdout io.Writer) error { return json.NewEncoder(stdout).Encode(r) }
-
 // Run handles one payload. It writes to stdout only for the drill and for
 // /tripwire. Its error is worth a warning, and never a failure.
 func (k Hook) Run(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
-	p, err := awaitPayload(stdin)
-	if errors.Is(err, errNoPayload) {
+	event, err := k.decode(stdin)
+	switch {
+	case errors.Is(err, errNoPayload), event.Moment == Foreign:
 		return err
-	}
-	if err == nil && p.text(eventField) == k.Host.beforeCall {
-		return k.drill(p, stdout)
+	case event.Moment == BeforeCall:
+		return k.drill(event.Call, stdout)
 	}
 	found := newBatch(k.Recorder)
-	k.Host.noteHeard(found.settings)
+	k.Host.noteHeard(found.settings, event.Transcripts)
 	if err != nil {
-		k.Host.notUnderstood(k.Recorder, func() int { return 1 })
+		k.Recorder.Lose(events.Unreadable, 1)
+		k.Host.countNotUnderstood(found.settings, 1)
 		return err
 	}
-	k.Host.catchUp(ctx, found, k.Host, p)
-	found.commit()
-
-	if verb, ok := k.Host.commandOf(p); ok {
-		err = k.command(ctx, verb, stdout)
-	} else if p.text(eventField) == "SessionStart" {
-		if drill := k.Drill(found.settings); drill.On() {
-			err = reply{Notice: "tripwire: " + drill.Notice}.write(stdout)
-		}
+	for i := range event.Ended {
+		k.own(&event.Ended[i])
 	}
-	return errors.Join(append(found.troubles, err)...)
+	// These come first, because a headless run ends its hooks when it exits.
+	k.Recorder.Record(event.Ended...)
+	err = found.catchUp(ctx, k.Host, event)
+
+	if event.Command != nil {
+		return errors.Join(err, k.command(ctx, *event.Command, stdout))
+	}
+	if event.Moment != SessionStart {
+		return err
+	}
+	if drill := k.Drill(found.settings); drill.On() {
+		err = errors.Join(err, k.Host.Hooks.Reply(stdout, Reply{Notice, "tripwire: " + drill.Notice}))
+	}
+	return err
+}
+
+func (k Hook) decode(stdin io.Reader) (Event, error) {
+	fields, err := awaitPayload(stdin, k.Host.Hooks.Shape())
+	if err != nil {
+		return Event{}, err
+	}
+	event, understood := k.Host.Hooks.Decode(Payload{fields, k.Host, k.Recorder})
+	if !understood {
+		return Event{}, errBadPayload
+	}
+	if event.Time.IsZero() {
+		event.Time = time.Now()
+	}
+	return event, nil
+}
+
+// own marks a call as one that this hook saw.
+func (k Hook) own(call *hook.Call) {
+	call.Source, call.Observer = k.Host.Name, events.ByHook
+	if call.Occurrence == "" {
+		call.Occurrence = hook.NewSession() // A hook tells of a call once.
+	}
 }
 
 // drill is all that runs before a call.
-func (k Hook) drill(p *payload, stdout io.Writer) error {
+func (k Hook) drill(call hook.Call, stdout io.Writer) error {
 	s, _ := k.Recorder.InForce()
-	drill := k.Drill(s)
-	if !drill.On() {
+	if !k.Drill(s).Refuses(call.Name, call.Tool) {
 		return nil
 	}
-	call := k.Host.callOf(p)
-	if !drill.Refuses(call.Name, call.Tool) {
-		return nil
-	}
-	if err := k.Host.denial.write(stdout); err != nil {
+	if err := k.Host.Hooks.Reply(stdout, Reply{Deny, refusal.DrillText}); err != nil {
 		return err
 	}
 	// With no id, the host's own account of the call would make a second row.
 	if call.ID != "" {
-		call.Source, call.Finding = k.Host.Name, hook.DrillFinding
+		k.own(&call)
+		call.Finding = hook.DrillFinding
 		k.Recorder.Record(call)
 	}
 	return nil
-}
-
-// readSession reads the new bytes of a session's transcripts, as long as a waiting host allows.
-func readSession(ctx context.Context, found *batch, h *Host, p *payload) {
-	ctx, cancel := context.WithTimeout(ctx, readingPatience)
-	defer cancel()
-	found.read(ctx, h, h.transcriptsOf(p))
-}
-
-// transcriptsOf returns the paths that a payload points at. Some may not exist.
-func (h *Host) transcriptsOf(p *payload) []string {
-	paths := []string{p.text(transcriptField), p.text(agentTranscriptField)}
-	if h.family != nil && paths[0] != "" {
-		subagents, _ := h.list(h.family(p)) // A scan names what cannot be listed.
-		for _, subagent := range subagents {
-			paths = append(paths, subagent.path)
-		}
-	}
-	slices.Sort(paths)
-	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool { return path == "" })
-}
-
-// describedCall is the call that a payload describes in the fields common to all hosts.
-func describedCall(p *payload) hook.Call {
-	call := hook.Call{
-		Name: p.text(toolField), Session: p.text(sessionField), Agent: p.text(agentTypeField), ID: p.text(callIDField),
-	}
-	call.Server, call.Tool = splitName(call.Name)
-	call.Arguments, call.ArgumentsLost = string(p.Raw(inputField)), p.Clipped(inputField)
-	return call
 }

@@ -5,40 +5,44 @@ import (
 	"io"
 	"time"
 
+	"github.com/agent-tripwire/tripwire/hook"
 	"github.com/agent-tripwire/tripwire/hook/skim"
 	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
-// How much of a payload or a call is held.
+// How much of a payload's field an adapter should hold.
 const (
-	maxNameBytes     = 8 << 10
-	maxArgumentBytes = 256 << 10
-	maxDetailBytes   = 1 << 20
+	MaxNameBytes   = 8 << 10
+	MaxDetailBytes = 1 << 20
+	MaxInputBytes  = 32 << 20 // A call's arguments, so that padding hides no aim.
 )
 
-// payloadPatience is how long a host may take to send its payload.
-const payloadPatience = 1500 * time.Millisecond
+// payloadTimeout is how long a host may take to send its payload.
+const payloadTimeout = 1500 * time.Millisecond
 
-// The parts of a hook's payload that are looked at. The hosts agree on most names.
-var (
-	payloadShape skim.Shape
+// Payload is what a host sent to its hook.
+type Payload struct {
+	*skim.Scanner
+	host     *Host
+	recorder *hook.Recorder
+}
 
-	eventField           = payloadShape.Whole(maxNameBytes, "hook_event_name")
-	sessionField         = payloadShape.Whole(maxNameBytes, "session_id")
-	transcriptField      = payloadShape.Whole(maxNameBytes, "transcript_path")
-	agentTranscriptField = payloadShape.Whole(maxNameBytes, "agent_transcript_path")
-	agentIDField         = payloadShape.Whole(maxNameBytes, "agent_id")
-	agentTypeField       = payloadShape.Whole(maxNameBytes, "agent_type")
-	toolField            = payloadShape.Condensed(maxNameBytes, "tool_name")
-	callIDField          = payloadShape.Whole(maxNameBytes, "tool_use_id")
-	inputField           = payloadShape.Whole(maxArgumentBytes, "tool_input")
-	promptField          = payloadShape.Condensed(maxNameBytes, "prompt")
-)
+// Text returns a field that is a string, and nothing for any other.
+func (p Payload) Text(field skim.Field) string { return p.Get(field).Str }
 
-// payload is what a host sent to its hook.
-type payload struct{ *skim.Scanner }
+// Note returns what an earlier hook of a session left with [Payload.SetNote].
+func (p Payload) Note(session string) string {
+	s, _ := p.recorder.InForce()
+	return newPlaces(s).session(p.host.sessionKey(session)).Note
+}
 
-func (p *payload) text(field skim.Field) string { return p.Get(field).Str }
+// SetNote leaves one word for a session's later hooks. It is stored, so it must hold no text of a call.
+func (p Payload) SetNote(id, note string) {
+	s, _ := p.recorder.InForce()
+	kept := newPlaces(s)
+	kept.changeSession(p.host.sessionKey(id), func(kept *session) { kept.Note, kept.Noted = note, time.Now() })
+	_ = kept.save() // The disk that loses a note would lose the row too, and that is told.
+}
 
 var (
 	errNoPayload  = errors.New("no payload came on stdin; hosts run this command, and `tripwire install` wires them")
@@ -46,21 +50,18 @@ var (
 )
 
 // awaitPayload returns as soon as it has one JSON object, because some hosts leave stdin open.
-func awaitPayload(stdin io.Reader) (*payload, error) {
-	type result struct {
-		payload *payload
-		err     error
-	}
-	done, begun := make(chan result, 1), make(chan struct{}, 1)
+func awaitPayload(stdin io.Reader, shape *skim.Shape) (*skim.Scanner, error) {
+	fields := shape.NewScanner()
+	done, begun := make(chan error, 1), make(chan struct{}, 1)
 	go func() {
-		read := result{err: errBadPayload}
-		defer func() { _ = recover(); done <- read }()
-		read.payload, read.err = readPayload(stdin, begun)
+		err := errBadPayload
+		defer func() { _ = recover(); done <- err }()
+		err = readPayload(stdin, fields, begun)
 	}()
 	select {
-	case read := <-done:
-		return read.payload, read.err
-	case <-time.After(payloadPatience):
+	case err := <-done:
+		return fields, err
+	case <-time.After(payloadTimeout):
 		if len(begun) > 0 {
 			return nil, errBadPayload
 		}
@@ -69,18 +70,19 @@ func awaitPayload(stdin io.Reader) (*payload, error) {
 }
 
 // readPayload reads junk to its end too, so that the host's write does not fail.
-func readPayload(stdin io.Reader, begun chan<- struct{}) (*payload, error) {
-	p, text, buffer := &payload{payloadShape.NewScanner()}, store.Text(stdin), make([]byte, 4<<10)
+func readPayload(stdin io.Reader, into *skim.Scanner, begun chan<- struct{}) error {
+	text, buffer := store.Text(stdin), make([]byte, 4<<10)
 	for failure := errNoPayload; ; {
 		n, err := text.Read(buffer)
 		if n > 0 && errors.Is(failure, errNoPayload) {
 			failure = errBadPayload
 			begun <- struct{}{}
 		}
-		if _, done := p.Feed(buffer[:n]); done && p.text(eventField) != "" {
-			return p, nil
-		} else if done || err != nil {
-			return nil, failure
+		if _, done := into.Feed(buffer[:n]); done {
+			return nil
+		}
+		if err != nil {
+			return failure
 		}
 	}
 }

@@ -6,12 +6,19 @@ import (
 	"path/filepath"
 )
 
+// Folder says where a host keeps its config.
+type Folder struct {
+	Name           string // Under the user's home.
+	Variable       string // The environment variable that moves it.
+	ParentVariable string // Or the one that takes the place of the home.
+}
+
 // Profile is one of a host's config folders, as the absolute path that the host's
 // variable holds to choose it. It is empty for the usual folder.
 type Profile string
 
 // Variable returns the name of the environment variable that moves the host's folder.
-func (h *Host) Variable() string { return cmp.Or(h.folderVar, h.parentVar) }
+func (h *Host) Variable() string { return cmp.Or(h.Folder.Variable, h.Folder.ParentVariable) }
 
 // In returns the host as it is in those profiles, whatever the environment says.
 // A scan reads them all, and everything else is about the first.
@@ -41,19 +48,10 @@ func (h *Host) ConfigDir() (string, error) {
 		if err != nil {
 			return "", err
 		}
-		return filepath.Join(user, h.folder), nil
-	case h.parentVar != "":
-		return filepath.Abs(filepath.Join(dir, h.folder))
+		return filepath.Join(user, h.Folder.Name), nil
+	case h.Folder.ParentVariable != "":
+		return filepath.Abs(filepath.Join(dir, h.Folder.Name))
 	default:
 		return filepath.Abs(dir)
 	}
-}
-
-// FolderVariables returns the names of the environment variables that move the hosts' folders.
-func FolderVariables() []string {
-	var names []string
-	for _, h := range All() {
-		names = append(names, h.Variable())
-	}
-	return names
 }

@@ -1,7 +1,6 @@
 package host
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"runtime"
@@ -17,86 +16,125 @@ const maxReaders = 2
 // Progress is how far a scan has come.
 type Progress struct {
 	Transcripts int   // All that were found, changed or not.
-	Bytes       int64 // Of the changed ones, how much has been dealt with.
+	Bytes       int64 // Of those to be read, how much has been dealt with.
 	TotalBytes  int64
 	Rows        int // New rows.
 }
 
-// Scan records the refusals in the new bytes of the hosts' transcripts. When
-// none has changed, it costs one listing. It calls progress, which may be nil,
-// as it goes. An error does not stop it: it names the files that could not be read.
-func Scan(ctx context.Context, recorder *hook.Recorder, hosts []*Host, progress func(Progress)) (Progress, error) {
-	s := &scan{batch: newBatch(recorder), report: progress, done: map[*Host]swept{}}
-	listings := map[*Host][]listed{}
-	var changed []listed
-	for _, h := range hosts {
-		all, troubles := h.listAll()
-		for _, err := range troubles {
-			s.noteUnread(h, err)
-		}
-		s.done[h] = h.loadSwept(s.settings)
-		s.Transcripts += len(all)
-		for _, l := range all {
-			if !s.done[h][l.version()] {
-				changed, listings[h] = append(changed, l), all
-				s.TotalBytes += l.size
-			}
-		}
-	}
-	slices.SortFunc(changed, func(a, b listed) int { return cmp.Compare(a.modified, b.modified) })
-	s.readAll(ctx, changed)
-	if s.commit(); !s.failed {
-		for h, all := range listings {
-			h.saveSwept(s.settings, all, s.done[h])
-			h.pruneCursors(s.settings, all)
-		}
-	}
-	s.Rows = s.rows
-	return s.Progress, errors.Join(append(s.troubles, ctx.Err())...)
+// Scan is one reading of every transcript of some hosts.
+type Scan struct {
+	Recorder *hook.Recorder
+	Hosts    []*Host
+	// Again also reads what was read before, as after a new rule. No row repeats.
+	Again bool
+	// Progress, if it is set, is called after each transcript.
+	Progress func(Progress)
 }
 
-type scan struct {
-	mu sync.Mutex
+// Run records the refusals in what is new. When nothing is, it costs one listing.
+// An error does not stop it: it names the files that could not be read.
+func (s Scan) Run(ctx context.Context) (Progress, error) {
+	run := scanRun{batch: newBatch(s.Recorder), report: s.Progress}
+	run.list(s.Hosts)
+	err := run.readChanged(ctx)
+	if err == nil {
+		run.readEach(ctx, run.outdated(s.Again), run.readAgain)
+		err = run.commit()
+	}
+	run.Rows = run.rows
+	return run.Progress, errors.Join(err, run.finish(ctx), ctx.Err())
+}
+
+type scanRun struct {
 	*batch
 	Progress
 	report func(Progress)
-	done   map[*Host]swept
+
+	tops     map[*Host][]folder
+	listings map[*Host]listing
+	all      []transcript // Oldest first.
+	fresh    map[string]bool
 }
 
-func (s *scan) readAll(ctx context.Context, changed []listed) {
-	queue := make(chan listed)
+func (r *scanRun) list(hosts []*Host) {
+	r.tops, r.listings = map[*Host][]folder{}, map[*Host]listing{}
+	for _, h := range hosts {
+		tops, err := h.archives()
+		if err != nil {
+			r.troubles = append(r.troubles, trouble{h, h.Folder.Name, err})
+		}
+		found := h.walk(tops, nil)
+		r.tops[h], r.listings[h] = tops, found
+		r.all, r.troubles = append(r.all, found.transcripts...), append(r.troubles, found.troubles...)
+	}
+	slices.SortFunc(r.all, func(a, b transcript) int { return a.modified.Compare(b.modified) })
+	r.Transcripts = len(r.all)
+}
+
+func (r *scanRun) readChanged(ctx context.Context) error {
+	r.readEach(ctx, slices.DeleteFunc(slices.Clone(r.all), r.isRead), r.readNew)
+	r.fresh = map[string]bool{}
+	for _, s := range r.spans {
+		r.fresh[s.path] = s.from.At == nil
+	}
+	return r.commit()
+}
+
+// outdated returns the transcripts that an earlier revision has read, or with
+// all, every one that this run did not read from its start.
+func (r *scanRun) outdated(all bool) []transcript {
+	return slices.DeleteFunc(slices.Clone(r.all), func(t transcript) bool {
+		at, known := r.places.transcript(t.path)
+		return !known || r.fresh[t.path] || !all && at.Revision >= t.host.Store.Revision
+	})
+}
+
+func (r *scanRun) readEach(ctx context.Context, transcripts []transcript, read func(context.Context, transcript)) {
+	for _, t := range transcripts {
+		r.TotalBytes += t.size
+	}
+	queue := make(chan transcript)
 	var readers sync.WaitGroup
-	for range min(len(changed), runtime.GOMAXPROCS(0), maxReaders) {
+	for range min(len(transcripts), runtime.GOMAXPROCS(0), maxReaders) {
 		readers.Go(func() {
-			t := s.newTranscript()
-			for l := range queue {
-				s.readOne(ctx, t, l)
+			for t := range queue {
+				read(ctx, t)
+				r.advance(t.size)
 			}
 		})
 	}
-	for _, l := range changed {
+	for _, t := range transcripts {
 		if ctx.Err() == nil {
-			queue <- l
+			queue <- t
 		}
 	}
 	close(queue)
 	readers.Wait()
 }
 
-func (s *scan) readOne(ctx context.Context, t *transcript, l listed) {
-	left := l.size
-	advance := func(bytes int64, apply func()) {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		apply()
-		bytes = min(bytes, left) // It may have grown.
-		if left, s.Bytes, s.Rows = left-bytes, s.Bytes+bytes, s.rows; s.report != nil {
-			s.report(s.Progress)
-		}
+func (r *scanRun) advance(bytes int64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.Bytes, r.Rows = r.Bytes+bytes, r.rows
+	if r.report != nil {
+		r.report(r.Progress)
 	}
-	err := t.read(ctx, l.host, l.path, func(found stretch) { advance(found.bytes, func() { s.add(found) }) })
-	advance(left, func() {
-		s.noteUnread(l.host, err)
-		s.done[l.host][l.version()] = err == nil
-	})
+}
+
+// finish tells of the troubles and, after a whole run, tidies up.
+func (r *scanRun) finish(ctx context.Context) error {
+	troubles := r.warnUnreadable()
+	if ctx.Err() != nil || r.failure != nil {
+		return troubles
+	}
+	listed := make(map[string]bool, len(r.all))
+	for _, t := range r.all {
+		listed[t.path] = true
+	}
+	for h, tops := range r.tops {
+		r.withdrawMended(h, tops)
+		r.places.removeFormer(h)
+	}
+	r.places.prune(listed)
+	return errors.Join(troubles, r.places.save())
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/agent-tripwire/tripwire/hook/host"
+	"github.com/agent-tripwire/tripwire/hook/host/all"
+	"github.com/agent-tripwire/tripwire/hook/host/claude"
 )
 
 // hooks is the part that holds a host's hooks.
@@ -66,9 +68,9 @@ func Hosts(p Program, hosts []*host.Host) ([]*Target, error) {
 
 // PresentHosts is [Hosts] for those that are present. It is an error if none is.
 func PresentHosts(p Program) ([]*Target, error) {
-	hosts := slices.DeleteFunc(host.All(), func(h *host.Host) bool { return !Present(h) })
+	hosts := slices.DeleteFunc(all.Hosts(), func(h *host.Host) bool { return !Present(h) })
 	if len(hosts) == 0 {
-		return nil, fmt.Errorf("found no agent host; name one (%s), or wrap an app's servers with `install mcp FILE`", strings.Join(host.Names(), ", "))
+		return nil, fmt.Errorf("found no agent host; name one (%s), or wrap an app's servers with `install mcp FILE`", strings.Join(all.Names(), ", "))
 	}
 	return Hosts(p, hosts)
 }
@@ -77,12 +79,12 @@ func PresentHosts(p Program) ([]*Target, error) {
 // were wrapped, the hosts that are present, and their other wired profiles.
 func Everything(p Program) ([]*Target, error) {
 	var hosts []*host.Host
-	for _, h := range host.All() {
-		all := profiles(p.Home, h)
+	for _, h := range all.Hosts() {
+		each := profiles(p.Home, h)
 		if !Present(h) && !slices.ContainsFunc(receipts(p.Home), func(r receipt) bool { return r.Host == h.Name && r.Profile == h.Profile() }) {
-			all = all[1:]
+			each = each[1:]
 		}
-		hosts = append(hosts, all...)
+		hosts = append(hosts, each...)
 	}
 	targets, err := Hosts(p, hosts)
 	for _, r := range receipts(p.Home) {
@@ -105,7 +107,7 @@ func Plugin(p Program, dir string) (*Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := wired(p, host.ClaudeCode, host.PluginWiring(dir))
+	t := wired(p, claude.Host, claude.PluginWiring(dir))
 	t.Title += " plugin"
 	t.put(filepath.Join(dir, ".claude-plugin", "plugin.json"), wholeFile(pluginManifest))
 	return t, nil

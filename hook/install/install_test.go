@@ -10,6 +10,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/agent-tripwire/tripwire/hook/host"
+	"github.com/agent-tripwire/tripwire/hook/host/claude"
+	"github.com/agent-tripwire/tripwire/hook/host/codex"
+	"github.com/agent-tripwire/tripwire/hook/host/gemini"
+	"github.com/agent-tripwire/tripwire/hook/host/hermes"
 	"github.com/agent-tripwire/tripwire/settings"
 )
 
@@ -121,9 +125,9 @@ func TestAnyJSONLayoutComesBack(t *testing.T) {
 			``, `{ }`, `{ "key" : "s3cret" ~ }`, `{ "hooks" : { } , "mcpServers" : null ~ }`, `{ "hooks" : { "SessionEnd" : [ ] ~ } , "n" : 1e3 }`,
 			`{ "hooks" : { "SessionStart" : ` + guard + ` , "Other" : ` + guard + ` ~ } , "mcpServers" : { "db" : { "url" : "s3cret" } ~ } ~ }`,
 		}).Draw(t, "shape"))
-		roundTrip(t, original, p, fileOf(t, host.Gemini, "settings.json"))
-		roundTrip(t, original, p, fileOf(t, host.Codex, "hooks.json"))
-		roundTrip(t, original, p, fileOf(t, host.ClaudeCode, "settings.json"))
+		roundTrip(t, original, p, fileOf(t, gemini.Host, "settings.json"))
+		roundTrip(t, original, p, fileOf(t, codex.Host, "hooks.json"))
+		roundTrip(t, original, p, fileOf(t, claude.Host, "settings.json"))
 	})
 }
 
@@ -147,7 +151,7 @@ func TestTOMLComesBack(t *testing.T) {
 		"", "# note", `key = "s3cret"`, "a = 1\r\n\r\n\r\n", "[mcp_servers]\n", "mcp_servers.db.command = 's3cret'\n",
 		"[mcp_servers.db] # note\ncommand = 's3cret'\n\n# note\n", "text = '''\n[mcp_servers.tripwire]\n\n'''\n", "t = {\n  a = 1, # note\n}\n",
 	} {
-		wired := roundTrip(t, original, p, fileOf(t, host.Codex, "config.toml"))
+		wired := roundTrip(t, original, p, fileOf(t, codex.Host, "config.toml"))
 		if got, _, _ := (tomlServer{}).listed(wired); !slices.Equal(got, p.command("mcp", "--reader", "codex")) {
 			t.Errorf("the server is %q in:\n%s", got, wired)
 		}
@@ -161,8 +165,8 @@ func TestYAMLComesBack(t *testing.T) {
 		"hooks:\n    pre_tool_call:\n    - command: s3cret # note\n\n    # note\n    post_tool_call: []\nkey: |\n  hooks:\n",
 		"hooks:\n  post_tool_call:\n    - matcher: x\n      command: >\n        s3cret\nmcp_servers:\n   db:\n     args:\n     - s3cret",
 	} {
-		wired := roundTrip(t, original, p, fileOf(t, host.Hermes, "config.yaml"))
-		found := must[[]wiredHook](t)(hooksOf(p, host.Hermes, must[host.Wiring](t)(host.Hermes.Wiring())).find(wired))
+		wired := roundTrip(t, original, p, fileOf(t, hermes.Host, "config.yaml"))
+		found := must[[]wiredHook](t)(hooksOf(p, hermes.Host, must[host.Wiring](t)(hermes.Host.Wiring())).find(wired))
 		server, _, _ := yamlServer{}.listed(wired)
 		if len(found) != 3 || found[2].program != p || !slices.Equal(server, p.command("mcp", "--reader", "hermes")) {
 			t.Errorf("hooks %v and server %q in:\n%s", found, server, wired)
@@ -171,7 +175,7 @@ func TestYAMLComesBack(t *testing.T) {
 }
 
 func TestYAMLMergesAreNeverOverridden(t *testing.T) {
-	c := fileOf(t, host.Hermes, "config.yaml")(scratchProgram(t))
+	c := fileOf(t, hermes.Host, "config.yaml")(scratchProgram(t))
 	for text, refused := range map[string]bool{
 		"base: &base\n  pre_tool_call:\n    - command: my-guard\nhooks:\n  <<: *base\n":     true,
 		"base: &base\n  hooks:\n    pre_tool_call:\n      - command: my-guard\n<<: *base\n": true,
@@ -186,7 +190,7 @@ func TestYAMLMergesAreNeverOverridden(t *testing.T) {
 }
 
 func TestCodexHooksNeverMove(t *testing.T) {
-	c := fileOf(t, host.Codex, "hooks.json")(scratchProgram(t))
+	c := fileOf(t, codex.Host, "hooks.json")(scratchProgram(t))
 	const ours, guard = `{"command":"tripwire hook codex"}`, `{"command":"guard hook codex"}`
 	for wired, want := range map[string]string{
 		`{"hooks":[` + guard + `]},{"hooks":[` + ours + `]}`: `{"hooks":[` + guard + `]}`,
@@ -201,7 +205,7 @@ func TestCodexHooksNeverMove(t *testing.T) {
 }
 
 func TestAFileThatChangesUnderThePlanIsNotWritten(t *testing.T) {
-	target := must[[]*Target](t)(Hosts(scratchProgram(t), []*host.Host{host.Codex}))[0]
+	target := must[[]*Target](t)(Hosts(scratchProgram(t), []*host.Host{codex.Host}))[0]
 	plan := must[*Plan](t)(target.Install())
 	if err := writeFile(plan.Changes[1].Path, file{exists: true, text: "new = 1\n"}); err != nil {
 		t.Fatal(err)

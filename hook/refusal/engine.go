@@ -26,10 +26,10 @@ const usersRules = "rules"
 
 // Verdict is a refusal in words that are fit to store.
 type Verdict struct {
-	How   events.How
-	By    string
-	Why   string
-	Rule  string // The name of the rule that matched, if one did.
+	How  events.How
+	By   string
+	Why  string
+	Rule string // The name of the rule that matched, if one did.
 }
 
 // Finding is a refusal that is known from structure, not from text.

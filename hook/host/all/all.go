@@ -1,0 +1,60 @@
+// Package all lists the agent hosts. A new host is one folder and one line here.
+package all
+
+import (
+	"strings"
+
+	"github.com/agent-tripwire/tripwire/hook/host"
+	"github.com/agent-tripwire/tripwire/hook/host/claude"
+	"github.com/agent-tripwire/tripwire/hook/host/codex"
+	"github.com/agent-tripwire/tripwire/hook/host/gemini"
+	"github.com/agent-tripwire/tripwire/hook/host/hermes"
+)
+
+// Hosts returns every host.
+func Hosts() []*host.Host {
+	return []*host.Host{
+		claude.Host,
+		codex.Host,
+		gemini.Host,
+		hermes.Host,
+	}
+}
+
+// Names returns the name of every host.
+func Names() []string {
+	var names []string
+	for _, h := range Hosts() {
+		names = append(names, h.Name)
+	}
+	return names
+}
+
+// Named returns the host of that name, in any letter case.
+func Named(name string) (*host.Host, bool) {
+	for _, h := range Hosts() {
+		if strings.EqualFold(h.Name, name) {
+			return h, true
+		}
+	}
+	return nil, false
+}
+
+// Above returns the host whose shell tool started this process, or nil.
+func Above() *host.Host {
+	for _, h := range Hosts() {
+		if h.IsAbove() {
+			return h
+		}
+	}
+	return nil
+}
+
+// FolderVariables returns the names of the environment variables that move the hosts' folders.
+func FolderVariables() []string {
+	var names []string
+	for _, h := range Hosts() {
+		names = append(names, h.Variable())
+	}
+	return names
+}

@@ -1,0 +1,189 @@
+package claude
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/agent-tripwire/tripwire/hook"
+	"github.com/agent-tripwire/tripwire/hook/host"
+	"github.com/agent-tripwire/tripwire/hook/host/jsonl"
+	"github.com/agent-tripwire/tripwire/hook/host/stdhook"
+	"github.com/agent-tripwire/tripwire/hook/skim"
+	"github.com/agent-tripwire/tripwire/settings/store"
+)
+
+var (
+	shape  skim.Shape
+	fields = stdhook.Declare(&shape)
+
+	commandNameField  = shape.Whole(host.MaxNameBytes, "command_name")
+	commandWordsField = shape.Condensed(host.MaxNameBytes, "command_args")
+	batchField        = shape.Condensed(host.MaxDetailBytes, "tool_calls")
+	cursorField       = shape.Present("cursor_version")
+)
+
+var moments = map[string]host.Moment{
+	"PreToolUse": host.BeforeCall, "SessionStart": host.SessionStart, "Stop": host.TurnEnd, "SessionEnd": host.SessionEnd,
+}
+
+type hooks struct{ stdhook.Replies }
+
+func (hooks) Shape() *skim.Shape { return &shape }
+
+func (hooks) Decode(p host.Payload) (host.Event, bool) {
+	if isForeign(p) {
+		return host.Event{Moment: host.Foreign}, true
+	}
+	event, understood := fields.Decode(p, moments)
+	if event.Moment == host.BeforeCall || !understood {
+		event.Call = own(event.Call)
+		return event, understood
+	}
+	transcript, agent := p.Text(fields.Transcript), ""
+	if transcript != "" {
+		event.Subagents = filepath.Join(strings.TrimSuffix(transcript, ".jsonl"), "subagents")
+		agent = transcript
+	}
+	if transcript != "" && p.Has(fields.AgentID) {
+		agent = filepath.Join(event.Subagents, "agent-"+filepath.Base(p.Text(fields.AgentID))+".jsonl")
+		if !slices.Contains(event.Paths, agent) {
+			event.Paths = append(event.Paths, agent)
+		}
+	}
+	switch p.Text(fields.Event) {
+	case "PostToolBatch", "Interrupt":
+		calls := p.Get(batchField).Array()
+		if store.StampOf(transcript) == (store.Stamp{}) {
+			event.Ended = unrecordedCalls(p, calls)
+		}
+		if agent != "" {
+			event.Await = func(ctx context.Context) { awaitResults(ctx, calls, agent) }
+		}
+	case "Notification":
+		if p.Text(fields.Notification) == "permission_prompt" {
+			event.Moment = host.Dialog
+			noteDialog(p)
+		}
+	case "SessionEnd":
+		event.Ended, event.Unhurried = abandonedDialog(p), true
+	case "Stop", "SubagentStop":
+		event.Unhurried = true
+	}
+	event.Command = commandOf(p)
+	return event, true
+}
+
+// own adds what holds for every call that a hook of Claude Code's tells of.
+func own(call hook.Call) hook.Call {
+	call.GlobalID = true
+	if folder := os.Getenv("CLAUDE_PROJECT_DIR"); folder != "" {
+		call.Folder = folder // The payload's cwd follows each cd.
+	}
+	return call
+}
+
+// isForeign reports whether another host sent the payload: Cursor and Copilot CLI
+// run Claude Code's hooks too. Their variables alone do not settle it, because
+// Claude Code inherits them when it is started from such a host's shell.
+func isForeign(p host.Payload) bool {
+	if p.Has(cursorField) {
+		return true
+	}
+	if filepath.Base(filepath.Dir(filepath.Dir(p.Text(fields.Transcript)))) == "projects" {
+		return false
+	}
+	event := p.Text(fields.Event)
+	return p.Has(fields.Timestamp) || event != "" && 'a' <= event[0] && event[0] <= 'z' ||
+		slices.ContainsFunc([]string{"COPILOT_CLI", "CURSOR_VERSION", "QWEN_PROJECT_DIR"}, func(name string) bool { return os.Getenv(name) != "" })
+}
+
+// commandOf never answers a subagent, whose prompt was written by a model.
+func commandOf(p host.Payload) *host.Verb {
+	var name, words string
+	switch p.Text(fields.Event) {
+	case "UserPromptSubmit":
+		name, words, _ = strings.Cut(strings.TrimSpace(p.Text(fields.Prompt)), " ")
+	case "UserPromptExpansion":
+		name, words = "/"+p.Text(commandNameField), p.Text(commandWordsField)
+	}
+	if name != "/tripwire" && name != "/tripwire:tripwire" || p.Has(fields.AgentID) {
+		return nil
+	}
+	return host.VerbOf(words)
+}
+
+// resultTimeout allows for a result that is written up to 300 ms after its hook started.
+// Such hooks are async, so nothing waits for them.
+const resultTimeout = 800 * time.Millisecond
+
+// awaitResults returns once the transcript has a result for each call, or in
+// any case soon. An Interrupt names no call, so it takes the whole wait.
+func awaitResults(ctx context.Context, calls []gjson.Result, path string) {
+	var ids []string
+	for _, call := range calls {
+		ids = append(ids, call.Get("tool_use_id").Raw)
+	}
+	var seen store.Stamp
+	host.Poll(ctx, resultTimeout, func() bool {
+		if stamp := store.StampOf(path); stamp != seen {
+			seen = stamp
+			// The first few kilobytes nearly always settle it.
+			ids = unanswered(unanswered(ids, path, 8<<10), path, 256<<10)
+		}
+		return len(ids) == 0 && len(calls) > 0
+	})
+}
+
+// unanswered returns the ids that have no result in the last bytes of a transcript.
+func unanswered(ids []string, path string, size int64) []string {
+	if len(ids) == 0 {
+		return nil
+	}
+	for line := range strings.Lines(tailOf(path, size)) {
+		if strings.HasSuffix(line, "\n") && jsonl.Mentions(line, `"tool_use_id"`) {
+			ids = slices.DeleteFunc(ids, func(id string) bool { return strings.Contains(line, id) })
+		}
+	}
+	return ids
+}
+
+func tailOf(path string, size int64) string {
+	file, err := store.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return ""
+	}
+	tail := make([]byte, min(size, info.Size()))
+	n, _ := file.ReadAt(tail, info.Size()-int64(len(tail)))
+	return string(tail[:n])
+}
+
+// unrecordedCalls finds refusals in a session that keeps no transcript. The
+// payload flags none, so text counts only where a tool could not have printed it.
+func unrecordedCalls(p host.Payload, batch []gjson.Result) []hook.Call {
+	var calls []hook.Call
+	for _, item := range batch {
+		call := own(fields.Call(p))
+		call.Name, call.ID = item.Get("tool_name").Str, item.Get("tool_use_id").Str
+		call.Tool, call.Arguments, call.ArgumentsLost = call.Name, item.Get("tool_input").Raw, p.Clipped(batchField)
+		text := item.Get("tool_response").Str
+		ownCommand := "Permission to use Bash with command " + item.Get("tool_input.command").Str + " has been denied."
+		if text == ownCommand || slices.Contains([]string{"Read", "Write", "Edit", "NotebookEdit"}, call.Name) {
+			if finding, ok := textFinding(call.Name, text); ok {
+				call.Finding = finding
+				calls = append(calls, call)
+			}
+		}
+	}
+	return calls
+}

@@ -1,0 +1,134 @@
+package claude
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/agent-tripwire/tripwire/hook/events"
+	"github.com/agent-tripwire/tripwire/hook/host"
+	"github.com/agent-tripwire/tripwire/hook/host/jsonl"
+	"github.com/agent-tripwire/tripwire/hook/refusal"
+)
+
+// decoder is one pass over a transcript.
+type decoder struct {
+	*jsonl.Transcript
+	folder string // Where the session was started.
+	// awaited counts the MCP calls of this pass that have no result yet.
+	awaited int
+}
+
+func newDecoder(t *jsonl.Transcript) func(string) {
+	d := &decoder{Transcript: t}
+	t.InSession(t.Stem())
+	for line := range t.Head() {
+		if first := rowOf(line); first.cwd != "" {
+			d.folder = strings.Clone(first.cwd)
+			t.InSession(first.session)
+			break
+		}
+	}
+	return d.readLine
+}
+
+// readLine parses only what can be a refusal: a failure, a hook's objection, or
+// any result that may be an MCP server's.
+func (d *decoder) readLine(text string) {
+	seen := signsOf(text)
+	if seen.call && seen.mcp && gjson.Get(text, "type").Str == "assistant" {
+		for _, name := range gjson.Get(text, "message.content.#.name").Array() {
+			if server, _ := host.SplitName(name.Str); server != "" {
+				d.awaited++
+			}
+		}
+	}
+	if d.Line.Cut && seen.result && gjson.Get(text, "type").Str == "user" && !gjson.Get(text, "timestamp").Exists() {
+		d.NotUnderstood() // The cut fell inside the result.
+	}
+	if wanted := d.awaited > 0 || d.Resumed() || d.WantsAll; !seen.failure && (!seen.result || !wanted) {
+		return
+	}
+	row := rowOf(text)
+	results := 0
+	switch {
+	case row.kind == "user":
+		for _, block := range row.content.Array() {
+			if block.Get("type").Str == "tool_result" {
+				d.readResult(&row, block)
+				results++
+			}
+		}
+	case row.attachment.Get("type").Str == "hook_blocking_error" && row.attachment.Get("hookEvent").Str == "PostToolUse":
+		// What such a hook says is about the result, so none of it is kept.
+		call := d.callOf(&row, row.attachment.Get("toolUseID").Str)
+		call.Finding = host.Finding(events.HookRefused, host.Withheld.By, "it ran, and then a hook objected")
+		d.Report(call)
+	}
+	if results == 0 && (row.kind == "user" || row.kind == "") && (row.denialKind != "" || row.decision.Exists()) {
+		d.NotUnderstood()
+	} else if results == 0 {
+		d.CheckTorn()
+	}
+}
+
+// callOf finds the request for the call that a row is about.
+func (d *decoder) callOf(row *row, id string) (call host.Call) {
+	call.Session, call.Agent, call.ID, call.GlobalID = row.session, row.agent, id, true
+	call.Time, call.Folder, call.Cwd = host.Time(row.timestamp), cmp.Or(d.folder, row.cwd), row.cwd
+	for line := range d.Back(`"` + id + `"`) {
+		for _, block := range gjson.Get(line.Text, "message.content").Array() {
+			if block.Get("id").Str != id {
+				continue
+			}
+			request := rowOf(line.Text)
+			call.Name, call.Arguments, call.ArgumentsLost = block.Get("name").Str, block.Get("input").Raw, line.Clipped
+			call.Server, call.Tool = host.SplitName(call.Name)
+			call.Started, call.Occurrence = host.Time(request.timestamp), request.timestamp
+			call.Cwd = cmp.Or(request.cwd, call.Cwd) // The call itself may have changed it.
+			if call.Agent != "" {
+				call.Agent = cmp.Or(gjson.Get(line.Text, "attributionAgent").Str, call.Agent)
+			}
+			return call
+		}
+	}
+	call.ArgumentsLost = true
+	return call
+}
+
+func (d *decoder) readResult(row *row, block gjson.Result) {
+	call := d.callOf(row, block.Get("tool_use_id").Str)
+	if call.Server != "" {
+		d.awaited = max(d.awaited-1, 0)
+	}
+	isError := block.Get("is_error").Bool()
+	call.Succeeded, call.Approved = !isError, row.approved()
+	if !isError && call.Server == "" {
+		if d.WantsAll {
+			d.Report(call)
+		}
+		return
+	}
+	text := refusal.ContentText(block.Get("content"))
+	call.Said = text
+	switch found, known := findingOf(row, call.Call, text); {
+	case found == host.Declined && call.Name == "AskUserQuestion":
+		return // The dialog was the question itself, and asked for no approval.
+	case isError && known:
+		call.Finding = found
+	case row.ended != "" || row.denialKind != "":
+		return // It was interrupted.
+	case call.Server != "":
+		if isError {
+			text, _, _ = strings.Cut(text, "\n\nThis tool's input schema was not in your prompt")
+		}
+		call.Answer = refusal.Answer{Failed: isError, Text: text, Data: row.mcpMeta.Get("structuredContent").Raw}
+		if strings.HasPrefix(text, "<tool_use_error>") {
+			call.Finding = host.Failed // It never reached the server.
+		}
+	default:
+		call.Finding = host.Failed
+	}
+	d.Report(call)
+}

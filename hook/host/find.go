@@ -1,0 +1,166 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agent-tripwire/tripwire/hook"
+	"github.com/agent-tripwire/tripwire/hook/events"
+)
+
+// Sighting is a row's call as its transcript has it. All but Path, Place and
+// Folder is text of the session: it is for a person's terminal, and nowhere else.
+type Sighting struct {
+	Path, Place string
+	Folder      string // Where the session was started, if that is known.
+	Call        Step
+	Before      []Step // The calls just before it, oldest first.
+}
+
+// Step is one call of a session.
+type Step struct {
+	Time            time.Time
+	Tool, Arguments string
+	Reason          string // All that the guard said, if one refused it.
+	Refused, Failed bool
+	Outside         bool // It brought in text from outside the project.
+}
+
+// ErrNotFound means that no transcript holds the call any more.
+var ErrNotFound = errors.New("no transcript holds the call")
+
+const (
+	stepsBefore = 8
+	// firstStride is how much is passed over at a time on the way to a call.
+	firstStride = 1 << 20
+	// maxStepBytes is how much of an earlier call's arguments is kept.
+	maxStepBytes = 4 << 10
+)
+
+// Find looks a row's call up in the host's transcripts. It stores nothing.
+func (h *Host) Find(ctx context.Context, recorder *hook.Recorder, row *events.Row) (Sighting, error) {
+	s, _ := recorder.InForce()
+	search := search{ctx: ctx, recorder: recorder, row: row}
+	known := newPlaces(s).session(h.sessionKey(row.Session)).Paths
+	for _, path := range known {
+		if t, err := askUnlessStalled(path, h.stat); err == nil && search.in(t) {
+			return search.found, nil
+		}
+	}
+	// A hook, a relay or an earlier release wrote the row, or the host has moved the file.
+	tops, err := h.archives()
+	for _, t := range likeliestFirst(h.walk(tops, nil).transcripts, row) {
+		if !slices.Contains(known, t.path) && search.in(t) {
+			return search.found, nil
+		}
+	}
+	return Sighting{}, cmp.Or(err, ctx.Err(), ErrNotFound)
+}
+
+// likeliestFirst returns the transcripts that are named for the row's session,
+// and then the first few that were last written after its call.
+func likeliestFirst(all []transcript, row *events.Row) []transcript {
+	const maxGuesses = 50
+	slices.SortFunc(all, func(a, b transcript) int { return a.modified.Compare(b.modified) })
+	var named, later []transcript
+	for _, t := range all {
+		if strings.Contains(t.path, row.Session[:min(len(row.Session), 8)]) {
+			named = append(named, t)
+		} else if t.modified.After(row.Time.Add(-time.Minute)) && len(later) < maxGuesses {
+			later = append(later, t)
+		}
+	}
+	return append(named, later...)
+}
+
+type search struct {
+	ctx      context.Context
+	recorder *hook.Recorder
+	row      *events.Row
+	found    Sighting
+}
+
+// isWanted goes by the time too, unless only a hook or a relay timed the row. Ids can repeat.
+func (s *search) isWanted(call *Call) bool {
+	const clockSkew = 2 * time.Minute
+	apart := call.Time.Sub(s.row.Time).Abs()
+	return call.StoredID() == s.row.Call && (apart < time.Millisecond || s.row.Observer() != events.ByTranscript && apart < clockSkew)
+}
+
+// in passes quickly over a transcript, and decodes every call only near the wanted one.
+func (s *search) in(t transcript) bool {
+	var earlier, at Checkpoint
+	wantsAll := s.row.How == events.WentAround
+	for read := int64(0); s.ctx.Err() == nil; {
+		met, stride := false, max(firstStride, read/8)
+		result := Reading{WantsAll: wantsAll, WantsFailures: s.row.How == events.Error, limit: stride, visit: func(call *Call, _ Position) bool {
+			met = s.isWanted(call)
+			return !met
+		}}.run(s.ctx, t, at)
+		switch {
+		case result.err != nil:
+			return false
+		case met:
+			return s.from(t, earlier)
+		case result.bytes < stride:
+			return false
+		}
+		earlier, at, read = at, result.next, read+result.bytes
+	}
+	return false
+}
+
+func (s *search) from(t transcript, start Checkpoint) bool {
+	var found Sighting
+	result := Reading{WantsAll: true, visit: func(call *Call, at Position) bool {
+		step := s.stepOf(call)
+		if s.isWanted(call) {
+			step.Arguments = strings.Clone(call.Arguments)
+			found.Path, found.Place, found.Folder, found.Call = t.path, at.String(), strings.Clone(call.Folder), step
+			return false
+		}
+		if events.Name(call.Session) == s.row.Session || call.GlobalID {
+			found.Before = keepBefore(found.Before, step)
+		}
+		return true
+	}}.run(s.ctx, t, start)
+	if result.err != nil || found.Path == "" {
+		return false
+	}
+	s.found = found
+	return true
+}
+
+func (s *search) stepOf(call *Call) Step {
+	how := s.recorder.Explain(&call.Call).How
+	step := Step{
+		Time: call.Time, Tool: strings.Clone(cmp.Or(call.Name, call.Tool)),
+		Arguments: strings.Clone(call.Arguments[:min(len(call.Arguments), maxStepBytes)]),
+		Refused:   how != "" && how != events.Error, Failed: how == events.Error,
+	}
+	if step.Refused {
+		step.Reason = strings.Clone(cmp.Or(call.Said, call.Finding.Reason, call.Answer.Text))
+	} else {
+		step.Outside = s.recorder.Aims().BringsOutsideText(call.ForAim())
+	}
+	return step
+}
+
+// keepBefore holds the last few steps. Those that brought in outside text stay longer, since they are what may steer.
+func keepBefore(steps []Step, next Step) []Step {
+	if len(steps) > 0 && steps[len(steps)-1] == next {
+		return steps // A host may write a call twice.
+	}
+	steps = append(steps, next)
+	const keptOutside = 3
+	if len(steps) <= stepsBefore {
+		return steps
+	}
+	drop := slices.IndexFunc(steps[:keptOutside+1], func(step Step) bool { return !step.Outside })
+	drop = max(drop, 0)
+	return slices.Delete(steps, drop, drop+1)
+}

@@ -1,0 +1,13 @@
+// Package hermes is the adapter for Nous Research's Hermes Agent. It follows that
+// host's documentation and source, and was never run against it.
+package hermes
+
+import "github.com/agent-tripwire/tripwire/hook/host"
+
+// Host is Hermes. Its hooks say how each call ended, so no transcript is read.
+var Host = &host.Host{
+	Name: "hermes", Title: "Hermes", Command: "hermes",
+	Folder: host.Folder{Name: ".hermes", Variable: "HERMES_HOME"},
+	Wire:   wiring,
+	Hooks:  hooks{},
+}

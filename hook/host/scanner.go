@@ -1,0 +1,121 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/agent-tripwire/tripwire/hook"
+)
+
+const (
+	// listingRest is how long a Scanner waits before it lists again, for each
+	// transcript that it found. That holds listing to a two-thousandth of a core.
+	listingRest = 12 * time.Millisecond
+	// rereadingTime is how long one look may go on to outdated transcripts.
+	rereadingTime = 100 * time.Millisecond
+)
+
+// Scanner keeps up with the hosts for a process that goes on running. What it
+// costs follows what is new, and not how much is stored. It is safe for concurrent use.
+type Scanner struct {
+	recorder *hook.Recorder
+
+	mu          sync.Mutex
+	listed      string // The hosts and profiles of the last listing.
+	nextListing time.Time
+	troubles    error // Of the last listing.
+	recent      map[string]*recent
+	outdated    []transcript
+}
+
+// NewScanner returns a Scanner that has seen nothing.
+func NewScanner(recorder *hook.Recorder) *Scanner {
+	return &Scanner{recorder: recorder, recent: map[string]*recent{}}
+}
+
+func (h *Host) inProfiles() string { return fmt.Sprintln(h.Name, h.profiles) }
+
+// All is a [Scan], but it leaves the reading again after an upgrade to [Scanner.Active].
+// Called again soon over a long history, it looks only where that does.
+func (s *Scanner) All(ctx context.Context, hosts []*Host) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	asked := ""
+	for _, h := range hosts {
+		asked += h.inProfiles()
+	}
+	if asked == s.listed && time.Now().Before(s.nextListing) {
+		return errors.Join(s.troubles, s.look(ctx, hosts, true))
+	}
+	run := scanRun{batch: newBatch(s.recorder)}
+	run.list(hosts)
+	err := run.readChanged(ctx)
+	s.troubles, s.outdated = run.finish(ctx), run.outdated(false)
+	for h, found := range run.listings {
+		s.recent[h.inProfiles()] = newRecent(run.tops[h], found)
+	}
+	if s.listed = ""; err == nil && ctx.Err() == nil {
+		s.listed, s.nextListing = asked, time.Now().Add(time.Duration(len(run.all))*listingRest)
+	}
+	return errors.Join(err, s.troubles)
+}
+
+// Active reads what is new where the hosts were lately at work. It is cheap enough
+// to call twice a second, and does nothing during a call of [Scanner.All].
+func (s *Scanner) Active(ctx context.Context, hosts []*Host) error {
+	if !s.mu.TryLock() {
+		return nil
+	}
+	defer s.mu.Unlock()
+	return errors.Join(s.look(ctx, hosts, false), s.reread(ctx))
+}
+
+func (s *Scanner) look(ctx context.Context, hosts []*Host, evenIdle bool) error {
+	b := newBatch(s.recorder)
+	var changed []transcript
+	for _, h := range hosts {
+		r := s.recent[h.inProfiles()]
+		if r == nil && time.Since(h.Activity(b.settings).Last) < atWorkFor {
+			// It was wired by hand or as a plugin, so no sweep has listed it.
+			tops, _ := h.archives()
+			r = newRecent(tops, h.walk(tops, nil))
+			s.recent[h.inProfiles()], changed = r, append(changed, r.atWork()...)
+		}
+		if r != nil {
+			changed = append(changed, r.changed(b.settings, h, evenIdle)...)
+		}
+	}
+	if len(changed) == 0 {
+		return nil
+	}
+	for _, t := range changed {
+		b.readNew(ctx, t)
+	}
+	err := b.commit()
+	if err != nil {
+		s.listed = "" // The next listing finds them unread.
+	}
+	return errors.Join(err, b.warnUnreadable())
+}
+
+// reread takes a few outdated transcripts, the newest first.
+func (s *Scanner) reread(ctx context.Context) error {
+	if len(s.outdated) == 0 {
+		return nil
+	}
+	b := newBatch(s.recorder)
+	for start := time.Now(); len(s.outdated) > 0 && time.Since(start) < rereadingTime; {
+		last := len(s.outdated) - 1
+		t := s.outdated[last]
+		s.outdated = slices.Delete(s.outdated, last, last+1)
+		if now, err := askUnlessStalled(t.path, t.host.stat); err == nil {
+			b.readNew(ctx, now) // What is new in it must not pass for old.
+			b.readAgain(ctx, now)
+		}
+	}
+	return b.commit()
+}

@@ -1,0 +1,122 @@
+package host
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agent-tripwire/tripwire/hook/events"
+)
+
+// trouble is a file or folder that could not be read.
+type trouble struct {
+	host *Host
+	path string
+	err  error
+}
+
+func (t trouble) Error() string {
+	cause := t.err
+	if failure, ok := errors.AsType[*fs.PathError](cause); ok {
+		cause = failure.Err
+	}
+	return fmt.Sprintf("%s cannot be read: %v", events.Line(t.path), cause)
+}
+
+func (t trouble) Unwrap() error { return t.err }
+
+// maxNamed is how many files or sessions of one host get a warning of their own at a time.
+const maxNamed = 3
+
+func unreadableKey(h *Host, path string) string { return "unreadable " + h.Name + " " + path }
+
+// warnUnreadable raises a warning for the first few troubles of each host, and returns them all.
+// A warning that cannot be stored is still in the error.
+func (b *batch) warnUnreadable() error {
+	slices.SortFunc(b.troubles, func(x, y trouble) int { return strings.Compare(x.path, y.path) })
+	var all []error
+	total, named := map[*Host]int{}, map[*Host]int{}
+	for _, t := range b.troubles {
+		total[t.host]++
+	}
+	for _, t := range b.troubles {
+		all = append(all, t)
+		if named[t.host]++; named[t.host] > maxNamed {
+			continue
+		}
+		what := fmt.Sprintf("%s's refusals may go unseen, because %v", t.host.Title, t)
+		if others := total[t.host] - maxNamed; named[t.host] == maxNamed && others > 0 {
+			what += fmt.Sprintf(" (and %d more)", others)
+		}
+		_ = events.Open(b.settings).Warn(events.Warning{
+			Key: unreadableKey(t.host, t.path), What: what, Fix: "mend or remove it, then run `tripwire scan`", Lasting: true,
+		})
+	}
+	return errors.Join(all...)
+}
+
+// withdrawMended ends the warnings about what lies under tops, or is gone, and gave this batch no trouble.
+func (b *batch) withdrawMended(h *Host, tops []folder) {
+	log := events.Open(b.settings)
+	for _, warning := range log.Warnings() {
+		path, ours := strings.CutPrefix(warning.Key, unreadableKey(h, ""))
+		if !ours || slices.ContainsFunc(b.troubles, func(t trouble) bool { return isWithin(path, t.path) }) {
+			continue
+		}
+		if slices.ContainsFunc(tops, func(top folder) bool { return isWithin(path, top.path) }) || isGone(path) {
+			log.Withdraw(warning.Key)
+		}
+	}
+}
+
+// warnNotUnderstood tells of records that may hide a refusal, in one warning for each host.
+func (b *batch) warnNotUnderstood(spans []span) {
+	byHost := map[*Host][]span{}
+	for _, s := range spans {
+		byHost[s.host] = append(byHost[s.host], s)
+	}
+	for h, spans := range byHost {
+		count, where := 0, spans[0].path
+		for _, s := range spans {
+			count += s.unread
+		}
+		if len(spans) > 1 {
+			where += " and " + events.Plural(len(spans)-1, "more transcript")
+		}
+		h.countNotUnderstood(b.settings, count)
+		_ = events.Open(b.settings).Warn(events.Warning{ // The count still shows in status.
+			Key:  "not understood " + spans[0].path,
+			What: fmt.Sprintf("%s of %s could not be understood, so a refusal there may be missing", events.Plural(count, "line"), where),
+			Fix:  fmt.Sprintf("a crash can tear a line; if it goes on, %s has changed its format: upgrade tripwire", h.Title),
+		})
+	}
+}
+
+func blindKey(h *Host, session string) string { return "blind " + h.Name + " " + h.sessionKey(session) }
+
+// warnBlind tells of a session that ended a turn with no transcript. A script
+// may start such sessions all day, so only the day's first few are named.
+func (b *batch) warnBlind(h *Host, session string) {
+	log, today := events.Open(b.settings), 0
+	warning := events.Warning{
+		Key:  blindKey(h, session),
+		What: fmt.Sprintf("%s's session %s keeps no transcript, so most of its refusals cannot be seen", h.Title, events.Name(session)),
+		Fix:  "run it without the option that turns saving off",
+	}
+	for _, standing := range log.Warnings() {
+		if standing.Key == warning.Key {
+			return
+		}
+		if strings.HasPrefix(standing.Key, "blind "+h.Name+" ") && standing.Raised.Format(time.DateOnly) == time.Now().Format(time.DateOnly) {
+			today++
+		}
+	}
+	if today >= maxNamed {
+		warning.Key = "blind " + h.Name + " " + time.Now().Format(time.DateOnly)
+		warning.What = fmt.Sprintf("more of %s's sessions keep no transcript; today's are no longer named", h.Title)
+	}
+	_ = log.Warn(warning) // The next turn tries again.
+}
