@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/agent-tripwire/tripwire/settings/store"
@@ -14,13 +15,16 @@ import (
 const (
 	// worktreeTimeout bounds the look at a folder, which may be on a dead mount.
 	worktreeTimeout = 250 * time.Millisecond
-	maxFoldersKept  = 10_000
+	// maxLooksHung bounds the time that many folders on such a mount can cost.
+	maxLooksHung   = 4
+	maxFoldersKept = 10_000
 )
 
 // projects remembers the project of each folder. Its zero value is ready for use.
 type projects struct {
 	mu    sync.Mutex
 	names map[string]string
+	looks atomic.Int32 // That have not ended.
 }
 
 // nameOf returns the last element of a folder or, for a git worktree, of its
@@ -35,19 +39,32 @@ func (p *projects) nameOf(folder string) string {
 	if ok {
 		return name
 	}
-	repository := make(chan string, 1)
-	go func() { repository <- repositoryOf(folder) }()
-	select {
-	case found := <-repository:
-		name = projectIn(found)
-	case <-time.After(worktreeTimeout):
-		name = projectIn(folder)
-	}
+	name = projectIn(p.repositoryInTime(folder))
 	if p.names == nil || len(p.names) == maxFoldersKept {
 		p.names = map[string]string{}
 	}
 	p.names[folder] = name
 	return name
+}
+
+// repositoryInTime is repositoryOf, or the folder if the disk does not answer.
+func (p *projects) repositoryInTime(folder string) string {
+	if p.looks.Load() >= maxLooksHung {
+		return folder
+	}
+	p.looks.Add(1)
+	found := make(chan string, 1)
+	go func() {
+		repository := repositoryOf(folder)
+		p.looks.Add(-1)
+		found <- repository
+	}()
+	select {
+	case repository := <-found:
+		return repository
+	case <-time.After(worktreeTimeout):
+		return folder
+	}
 }
 
 // repositoryOf returns the repository that a folder is a worktree of, or else the folder.

@@ -29,6 +29,7 @@ type Queue struct {
 
 	mu      sync.Mutex
 	waiting backlog
+	storing backlog // What the worker has taken, and not finished with.
 }
 
 type backlog struct {
@@ -94,6 +95,10 @@ func (q *Queue) change(apply func(*backlog)) {
 	q.mu.Lock()
 	apply(&q.waiting)
 	q.mu.Unlock()
+	q.signal()
+}
+
+func (q *Queue) signal() {
 	select {
 	case q.wake <- struct{}{}:
 	default:
@@ -112,6 +117,7 @@ func (q *Queue) work() {
 		rest := restBetweenBatches
 		if q.flush() > 0 {
 			rest = retryInterval
+			q.signal()
 		}
 		select {
 		case <-time.After(rest):
@@ -125,22 +131,23 @@ func (q *Queue) work() {
 func (q *Queue) flush() (unwritten int) {
 	q.mu.Lock()
 	batch := q.waiting
-	q.waiting = backlog{}
+	q.waiting, q.storing = backlog{}, batch
 	q.mu.Unlock()
 	if batch.isEmpty() {
 		return 0
 	}
 
 	q.recorder.refresh()
-	rows := append(batch.rows, q.recorder.judgeAll(batch.calls)...)
+	rows := slices.Concat(batch.rows, q.recorder.judgeAll(batch.calls))
 	slices.SortStableFunc(rows, func(a, b Judged) int { return a.Row.Time.Compare(b.Row.Time) })
 	receipt, _ := q.recorder.store(rows) // It has warned.
 	for kind, count := range batch.losses {
 		q.recorder.Lose(kind, count)
 	}
-	if receipt.Unwritten > 0 {
-		q.change(func(b *backlog) { b.keep(rows[len(rows)-receipt.Unwritten:]...) })
-	}
+	q.mu.Lock()
+	q.storing = backlog{}
+	q.waiting.keep(rows[len(rows)-receipt.Unwritten:]...)
+	q.mu.Unlock()
 	return receipt.Unwritten
 }
 
@@ -151,5 +158,29 @@ func (q *Queue) Close() {
 	case <-q.closed:
 	case <-time.After(closeTimeout):
 		q.recorder.warn(errors.New("the disk did not answer, so the last rows may be lost"))
+		counted := make(chan struct{})
+		go func() { q.countUnconfirmed(); close(counted) }()
+		select {
+		case <-counted:
+		case <-time.After(time.Second): // The temporary folder may hang too.
+		}
+	}
+}
+
+// countUnconfirmed counts all that the worker has not stored, without its help.
+func (q *Queue) countUnconfirmed() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	s, count := q.recorder.inMemory(), 0
+	for _, b := range [...]backlog{q.storing, q.waiting} {
+		count += len(b.rows) + b.losses[events.Unwritten]
+		for i := range b.calls {
+			if _, refused, _ := s.judge(&b.calls[i]); refused {
+				count++
+			}
+		}
+	}
+	if count > 0 {
+		s.log.LoseElsewhere(events.Unconfirmed, count)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 	"unsafe"
 
@@ -97,7 +98,7 @@ func TestQueuedRowsWaitForTheDisk(t *testing.T) {
 	for range 40 {
 		queue.Put(refused("a", "s", ""))
 	}
-	<-failed
+	t.Log(<-failed)
 	if err := os.Remove(home); err != nil {
 		t.Fatal(err)
 	}
@@ -145,4 +146,26 @@ func TestAJudgedRowSharesNoMemoryWithItsCall(t *testing.T) {
 	if held := fmt.Sprintf("%#v", row); !ok || strings.Contains(held, "secret") || !strings.Contains(held, "a_name") {
 		t.Error(held)
 	}
+}
+
+func TestRowsAreCountedIfTheFolderHangsToTheEnd(t *testing.T) {
+	t.Setenv("TMPDIR", t.TempDir())
+	synctest.Test(t, func(t *testing.T) {
+		home, hung := settings.Home(t.TempDir()), make(chan struct{})
+		if err := os.WriteFile(home.ConfigPath(), []byte("{"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		// The reading of the config never returns.
+		queue := NewRecorder(home.Live(func(error) { <-hung }), func(error) {}).NewQueue()
+		for range 3 {
+			queue.Put(refused("a", "s", ""))
+			queue.Put(Call{})
+			synctest.Wait()
+		}
+		queue.Close()
+		if losses := events.Open(home.Defaults()).Losses(); losses[events.Unconfirmed] != 3 {
+			t.Errorf("%v", losses)
+		}
+		close(hung)
+	})
 }

@@ -20,6 +20,7 @@ const million = 1_000_000
 func (b *bench) log() {
 	b.backlog()
 	b.nothingNew()
+	b.futureRow()
 	b.growth()
 }
 
@@ -68,6 +69,21 @@ func (b *bench) nothingNew() {
 		}
 	}
 	compare(51, ask(large), ask(empty)).atMost("`tripwire_digest`, nothing new in a million rows", 1.3)
+}
+
+// futureRow holds a log that begins with a row from a wrong clock against one that does not.
+func (b *bench) futureRow() {
+	since := func(ts string) func() time.Duration {
+		h := b.newHome()
+		wallTime(h.tripwire("record", "--tool", "Bash", "--how", "timeout", "--ts", ts))
+		wallTime(h.record(b.reports(million / 10)))
+		return func() time.Duration {
+			cmd := h.tripwire("log", "--since", "1h")
+			cmd.Stderr = nil
+			return wallTime(cmd)
+		}
+	}
+	compare(101, since("2099-01-01T00:00:00Z"), since("2020-01-01T00:00:00Z")).atMost("`log --since 1h` after a row dated in the future", 1.3)
 }
 
 // growth holds each command on a million rows against itself on a tenth of them.

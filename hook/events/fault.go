@@ -54,6 +54,8 @@ func (f Fault) String() string {
 		return f.rows() + " removed by retention while still unread"
 	case FaultKind(Unwritten):
 		return Plural(f.Count, "row") + " could not be written: the disk was full, or the folder not writable"
+	case FaultKind(Unconfirmed):
+		return Plural(f.Count, "row") + " may be lost: a relay ended while the disk did not answer"
 	case FaultKind(Uninspected):
 		return Plural(f.Count, "message") + " passed a relay uninspected, being past a limit"
 	case FaultKind(Unreadable):

@@ -20,6 +20,7 @@ type Loss string
 // The losses that are counted.
 const (
 	Unwritten   Loss = "unwritten"   // A row fitted in neither the log nor the spool.
+	Unconfirmed Loss = "unconfirmed" // A relay ended while the disk had yet to answer.
 	Uninspected Loss = "uninspected" // A relay passed on a message or a call that was past a limit.
 	Unreadable  Loss = "unreadable"  // A host's payload or transcript line was not understood.
 	TipLost     Loss = "head-lost"   // The record of where the log ends had to be rebuilt.
@@ -42,7 +43,7 @@ type counterDir string
 
 func (l *Log) lossDir() counterDir { return counterDir(l.settings.Home.Path("losses")) }
 
-// spareLossDir holds the counts that a read-only disk would not take, until a
+// spareLossDir holds the counts that a read-only or hung disk would not take, until a
 // reader can move them. It is not ok if another user could write there.
 func (l *Log) spareLossDir() (dir counterDir, ok bool) {
 	path := filepath.Join(os.TempDir(), "tripwire-losses-"+hashOf([]byte(l.settings.Home)).String())
@@ -89,9 +90,13 @@ func (d counterDir) create(c counter) error {
 // Lose counts a loss, so that every reader hears of it. If that fails in the
 // temporary folder too, the caller's warning is all that is left.
 func (l *Log) Lose(kind Loss, count int) {
-	if l.lossDir().raise(kind, uint64(count)) == nil {
-		return
+	if l.lossDir().raise(kind, uint64(count)) != nil {
+		l.LoseElsewhere(kind, count)
 	}
+}
+
+// LoseElsewhere is [Log.Lose] that touches only the temporary folder.
+func (l *Log) LoseElsewhere(kind Loss, count int) {
 	// A spare counter is never renamed, so that it can be moved by its name.
 	if spare, ok := l.spareLossDir(); ok {
 		_ = spare.create(counter{kind, rand.Text()[:8], uint64(count)})

@@ -115,7 +115,8 @@ type sealedRow struct {
 // append returns how many entries it dealt with, and how many of those were new.
 // Rows with no call id cannot repeat, unless they are replayed from the spool.
 func (w *writer) append(entries []Entry, replay bool) (done, stored int, err error) {
-	limit := int64(w.log.settings.Retention.MaxFileMB) << 20
+	maxSize := int64(w.log.settings.Retention.MaxFileMB) << 20
+	limit := maxSize
 	for done < len(entries) {
 		lines, rows, next, err := w.seal(entries, done, replay, limit)
 		if err != nil {
@@ -129,9 +130,12 @@ func (w *writer) append(entries []Entry, replay bool) (done, stored int, err err
 		if err != nil {
 			return done, stored, err
 		}
-		if done < len(entries) && !w.tryRotation(limit) {
+		if done < len(entries) && !w.tryRotation(maxSize) {
 			limit += w.tip.Size // The live file grows, rather than lose a row.
 		}
+	}
+	if stored > 0 && w.tip.Size < maxSize {
+		w.log.Withdraw(notRotated)
 	}
 	return done, stored, nil
 }

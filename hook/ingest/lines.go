@@ -65,9 +65,9 @@ type reader struct {
 func (r *reader) judgeAll(input io.Reader, bad func(error), batches chan<- []hook.Judged) error {
 	source := bufio.NewReaderSize(store.Text(input), batchBytes)
 	lines := store.Lines{Source: source, Limit: maxLineBytes}
-	for number := 1; ; number++ {
+	for number, drained := 1, true; ; number++ {
 		line, err := lines.Next()
-		if len(r.batch) == 0 {
+		if drained {
 			r.recorder.InForce() // The config may have changed while the input was idle.
 		}
 		if err := r.judge(line); err != nil {
@@ -75,7 +75,9 @@ func (r *reader) judgeAll(input io.Reader, bad func(error), batches chan<- []hoo
 			r.unreadable++
 		}
 		// A guard that pipes its log in must not wait for a batch to fill.
-		if waiting, _ := source.Peek(source.Buffered()); bytes.IndexByte(waiting, '\n') < 0 {
+		waiting, _ := source.Peek(source.Buffered())
+		drained = bytes.IndexByte(waiting, '\n') < 0
+		if drained {
 			batches <- r.batch
 			r.recorder.Lose(events.Unreadable, r.unreadable)
 			r.batch, r.unreadable = make([]hook.Judged, 0, len(r.batch)), 0

@@ -78,7 +78,17 @@ func (r *Refusal) Call() (hook.Call, error) {
 	if call.Time.Year() < 1970 || call.Time.UTC().Year() > 9998 {
 		return call, errors.New(`"ts" must be an RFC 3339 time with its zone, such as 2027-01-02T11:25:02Z`)
 	}
+	if isBackEndsCount(row.Call) {
+		call.Occurrence = call.Time.UTC().Format(events.TimeLayout)
+	}
 	return call, nil
+}
+
+// isBackEndsCount reports whether a guard passed on an id that a model's back
+// end counts from 0 again and again. Any other id is the guard's word for one call.
+func isBackEndsCount(id string) bool {
+	stem := strings.TrimRight(id, "0123456789")
+	return stem == "call_" || strings.HasPrefix(stem, "functions.") && strings.HasSuffix(stem, ":")
 }
 
 // parseTime also reads the forms that databases and date(1) write. It returns the zero time for any other.
