@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agent-tripwire/tripwire/drill/early"
 	"github.com/agent-tripwire/tripwire/hook"
+	"github.com/agent-tripwire/tripwire/hook/early"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/settings"
 	"github.com/agent-tripwire/tripwire/settings/store"

@@ -16,6 +16,7 @@ import (
 	"github.com/agent-tripwire/tripwire/drill"
 	"github.com/agent-tripwire/tripwire/hook"
 	"github.com/agent-tripwire/tripwire/hook/events"
+	"github.com/agent-tripwire/tripwire/hook/host/wired"
 	"github.com/agent-tripwire/tripwire/hook/relay"
 	"github.com/agent-tripwire/tripwire/settings"
 )
@@ -53,10 +54,14 @@ func (a *app) settings() (*settings.Settings, error) {
 	return home.Load()
 }
 
+// inbox checks the wiring first, since "nothing was refused" is true only while the hooks run.
 func (a *app) inbox() (digest.Inbox, error) {
 	s, err := a.settings()
 	if err != nil {
 		return digest.Inbox{}, err
+	}
+	if err := wired.Warn(s, a.program()); err != nil {
+		a.warn(err)
 	}
 	return a.inboxOf(s), nil
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/agent-tripwire/tripwire/digest"
 	"github.com/agent-tripwire/tripwire/drill"
-	"github.com/agent-tripwire/tripwire/drill/early"
+	"github.com/agent-tripwire/tripwire/hook/early"
 	"github.com/agent-tripwire/tripwire/hook/host"
 	"github.com/agent-tripwire/tripwire/hook/host/all"
 )

@@ -11,12 +11,12 @@ import (
 
 	"github.com/agent-tripwire/tripwire/hook/host"
 	"github.com/agent-tripwire/tripwire/hook/host/all"
-	"github.com/agent-tripwire/tripwire/hook/host/claude"
+	"github.com/agent-tripwire/tripwire/hook/host/wired"
 	"github.com/agent-tripwire/tripwire/hook/install"
 )
 
 func (a *app) installCommand() *cobra.Command {
-	w := &wiring{app: a, plan: (*install.Target).Install, adds: true, done: "wired", idle: "already wired"}
+	w := &wiring{app: a, hosts: wired.ToInstall, plan: (*install.Target).Install, adds: true, done: "wired", idle: "already wired"}
 	cmd := w.hostsCommand(&cobra.Command{
 		Use:   "install [HOST...]",
 		Short: "Wire the hooks, the MCP server and /tripwire into agent hosts",
@@ -35,9 +35,10 @@ It names any trust step that remains, and never grants trust itself.`,
 	return cmd
 }
 
-// wiring is what install and uninstall share: they differ in the plan that they ask for.
+// wiring is what install and uninstall share: they differ in the targets and the plan that they ask for.
 type wiring struct {
 	*app
+	hosts      func(install.Program, []*host.Host) ([]*install.Target, error)
 	plan       func(*install.Target) (*install.Plan, error)
 	adds       bool
 	done, idle string
@@ -51,26 +52,11 @@ type wiring struct {
 func (w *wiring) hostsCommand(cmd *cobra.Command) *cobra.Command {
 	cmd.Args, cmd.ValidArgs = cobra.ArbitraryArgs, all.Names()
 	cmd.RunE = func(_ *cobra.Command, names []string) error {
-		hosts, err := namedHosts(names)
+		choose, err := w.chooser(names)
 		if err != nil {
 			return usageError{err}
 		}
-		if w.pluginDir != "" && !slices.Equal(hosts, []*host.Host{claude.Host}) {
-			return usagef("--plugin-dir goes with claude-code alone")
-		}
-		err = w.run(func(p install.Program) ([]*install.Target, error) {
-			switch {
-			case w.pluginDir != "":
-				return one(install.Plugin(p, w.pluginDir))
-			case w.adds && len(names) > 0:
-				return install.Hosts(p, hosts)
-			case w.adds:
-				return install.PresentHosts(p)
-			case len(names) > 0:
-				return install.EveryProfile(p, hosts)
-			}
-			return install.Everything(p)
-		})
+		err = w.run(choose)
 		if words := w.lastWords(names); words != "" {
 			err = cmp.Or(err, w.println(words))
 		}
@@ -79,6 +65,25 @@ func (w *wiring) hostsCommand(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().BoolVar(&w.dryRun, "dry-run", false, "print the diff, and change nothing")
 	cmd.Flags().StringVar(&w.pluginDir, "plugin-dir", "", "a `folder` for Claude Code's wiring as a plugin, in place of its settings")
 	return cmd
+}
+
+// chooser picks what to wire or unwire.
+type chooser func(install.Program) ([]*install.Target, error)
+
+func (w *wiring) chooser(names []string) (_ chooser, err error) {
+	var named []*host.Host
+	if len(names) > 0 {
+		named, err = namedHosts(names)
+	}
+	if err == nil && w.pluginDir != "" && (len(named) != 1 || named[0].WirePlugin == nil) {
+		err = errors.New("--plugin-dir goes with one host that loads plugins from a folder, such as claude-code")
+	}
+	return func(p install.Program) ([]*install.Target, error) {
+		if w.pluginDir != "" {
+			return one(wired.Plugin(p, named[0], w.pluginDir))
+		}
+		return w.hosts(p, named)
+	}, err
 }
 
 // lastWords tell of what would otherwise surprise the owner later.
@@ -99,7 +104,7 @@ func (w *wiring) serversCommand(cmd *cobra.Command) *cobra.Command {
 	cmd.Use, cmd.Args = "mcp FILE [SERVER...]", cobra.MinimumNArgs(1)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		return w.run(func(p install.Program) ([]*install.Target, error) {
-			return one(install.Servers(p, args[0], args[1:]))
+			return one(install.Wrapping(p, args[0], args[1:]))
 		})
 	}
 	cmd.Flags().BoolVar(&w.dryRun, "dry-run", false, "print the diff, and change nothing")
@@ -111,7 +116,7 @@ func one(target *install.Target, err error) ([]*install.Target, error) {
 }
 
 // run goes on after a target that fails, so that one broken file costs one host.
-func (w *wiring) run(choose func(install.Program) ([]*install.Target, error)) error {
+func (w *wiring) run(choose chooser) error {
 	home, err := w.home()
 	if err != nil {
 		return err
@@ -159,8 +164,9 @@ func (w *wiring) carryOut(target *install.Target) error {
 			report = append(report, fmt.Sprintf("%-7s %s", change.Verb(), change.Path))
 		}
 		if w.adds {
-			report = append(report, target.Next...)
+			report = append(report, "Next: "+target.Wiring.FirstUse+".", target.Wiring.Note)
 		}
 	}
-	return w.println(strings.Join(append(report, plan.Notes...), "\n  "))
+	report = slices.DeleteFunc(append(report, plan.Notes...), func(line string) bool { return line == "" })
+	return w.println(strings.Join(report, "\n  "))
 }

@@ -23,7 +23,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agent-tripwire/tripwire/drill/early"
+	"github.com/agent-tripwire/tripwire/hook/early"
 )
 
 func main() {

@@ -12,6 +12,7 @@ import (
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/hook/host"
 	"github.com/agent-tripwire/tripwire/hook/host/all"
+	"github.com/agent-tripwire/tripwire/hook/host/wired"
 )
 
 func (a *app) scanCommand() *cobra.Command {
@@ -29,9 +30,11 @@ records a call twice.`,
 			if err != nil {
 				return usageError{err}
 			}
-			if _, err := a.settings(); err != nil {
+			s, err := a.settings()
+			if err != nil {
 				return err
 			}
+			hosts = wired.InEveryProfile(s.Home, hosts)
 			ctx, stop := untilStopped(cmd.Context())
 			defer stop()
 			show, erase := a.scanProgress()

@@ -3,11 +3,12 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/agent-tripwire/tripwire/hook/host/wired"
 	"github.com/agent-tripwire/tripwire/hook/install"
 )
 
 func (a *app) uninstallCommand() *cobra.Command {
-	w := &wiring{app: a, plan: (*install.Target).Uninstall, done: "unwired", idle: "not wired"}
+	w := &wiring{app: a, hosts: wired.ToUninstall, plan: (*install.Target).Uninstall, done: "unwired", idle: "not wired"}
 	cmd := w.hostsCommand(&cobra.Command{
 		Use:   "uninstall [HOST...]",
 		Short: "Take out what install put in",

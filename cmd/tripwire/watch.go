@@ -2,8 +2,8 @@ package main
 
 import (
 	"context"
+	"errors"
 	"log"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -11,7 +11,7 @@ import (
 	"github.com/agent-tripwire/tripwire/hook"
 	"github.com/agent-tripwire/tripwire/hook/host"
 	"github.com/agent-tripwire/tripwire/hook/host/all"
-	"github.com/agent-tripwire/tripwire/hook/install"
+	"github.com/agent-tripwire/tripwire/hook/host/wired"
 	"github.com/agent-tripwire/tripwire/settings"
 )
 
@@ -30,10 +30,6 @@ wired hosts' transcripts, verifies the log daily and follows changes to the sett
 			if err != nil {
 				return err
 			}
-			program, err := install.Running(home)
-			if err != nil {
-				return err
-			}
 			ctx, stop := untilStopped(cmd.Context())
 			defer stop()
 			// The watcher itself warns of a broken config.
@@ -44,31 +40,13 @@ wired hosts' transcripts, verifies the log daily and follows changes to the sett
 				Home: home, Inbox: a.inboxOf, Out: a.stdout,
 				Say: func(line string) { journal.Print(line) },
 				Sweep: func(ctx context.Context) error {
-					return scanner.All(ctx, hostsToSweep(program))
+					s, _ := recorder.InForce()
+					return errors.Join(wired.Warn(s, a.program()), scanner.All(ctx, wired.Hosts(s)))
 				},
 				Glance: func(ctx context.Context, _ *settings.Settings) {
-					_ = scanner.Active(ctx, all.Hosts()) // The next sweep names any fault.
+					_ = scanner.Active(ctx, wired.InEveryProfile(home, all.Hosts())) // The next sweep names any fault.
 				},
 			}.Run(ctx)
 		},
 	}
-}
-
-// hostsToSweep includes a host whose hooks were broken or removed behind our
-// back, since then only the sweep can see its refusals.
-func hostsToSweep(program install.Program) []*host.Host {
-	var hosts []*host.Host
-	for _, h := range all.Hosts() {
-		var wired []host.Profile
-		for _, in := range install.Folders(program.Home, h) {
-			state, _ := install.Inspect(program, in) // `status` names a file that cannot be read.
-			if state.Installed || slices.ContainsFunc(state.Programs, func(p install.Program) bool { return p.Home == program.Home }) {
-				wired = append(wired, in.Profile())
-			}
-		}
-		if len(wired) > 0 {
-			hosts = append(hosts, h.In(wired...))
-		}
-	}
-	return hosts
 }

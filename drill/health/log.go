@@ -8,6 +8,7 @@ import (
 
 	"github.com/agent-tripwire/tripwire/digest"
 	"github.com/agent-tripwire/tripwire/hook/events"
+	"github.com/agent-tripwire/tripwire/hook/host/wired"
 )
 
 // Log is the state of the log.
@@ -36,6 +37,9 @@ func (r *Report) checkLog(inbox digest.Inbox) {
 		r.say(events.Name(string(kind)), fmt.Sprintf("%d in all", r.Log.Losses[kind]))
 	}
 	r.say("drill", cmp.Or(r.Drill, "off"))
+	for _, w := range slices.DeleteFunc(log.Warnings(), func(w events.Warning) bool { return !wired.Raised(w) }) {
+		unread.Warnings = slices.DeleteFunc(unread.Warnings, func(text string) bool { return text == w.String() }) // checkHosts lists it.
+	}
 	for _, warning := range unread.Warnings {
 		r.problem(warning, fmt.Sprintf("look into it with %s; %s marks it as heard", r.command("verify"), r.command("digest")))
 	}

@@ -12,6 +12,8 @@ package host
 import (
 	"os"
 	"slices"
+
+	"github.com/agent-tripwire/tripwire/hook/install"
 )
 
 // Host is one agent host.
@@ -25,8 +27,10 @@ type Host struct {
 	ShellVariables []string
 	// PromptsAreCommands means that an MCP prompt called tripwire would clash with /tripwire.
 	PromptsAreCommands bool
-	// Wire says what install writes in the config folder dir.
-	Wire  func(dir string, moved bool) Wiring
+	// Wire says what install writes in its config folder, and WirePlugin, if it
+	// is set, what it writes in a folder that the host is told to load.
+	Wire, WirePlugin func(install.Site) install.Wiring
+
 	Hooks Hooks
 	Store Store // The zero Store is for a host that keeps no history.
 

@@ -2,6 +2,7 @@ package install
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -45,6 +46,15 @@ func readFile(path string) (file, error) {
 	return file{exists: true, bom: bom, text: text}, nil
 }
 
+// ReadText returns the text of a host's file, which is empty if there is none. Its error names the file.
+func ReadText(path string) (string, error) {
+	f, err := readFile(path)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	return f.text, nil
+}
+
 // cause drops the path, which the caller names.
 func cause(err error) error {
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
@@ -65,31 +75,51 @@ func writable(path string) error {
 	return f.Close()
 }
 
-// writeFile keeps the file's links, mode and owner.
-func writeFile(path string, f file) error {
+// errChanged means that a file is no longer what a plan was made from.
+var errChanged = errors.New("another program keeps changing it; try again")
+
+// holds returns errChanged unless the file at path is f.
+func holds(path string, f file) error {
+	now, err := readFile(path)
+	if err == nil && now != f {
+		return errChanged
+	}
+	return err
+}
+
+// writeFile turns a file from before into after, and keeps its links, mode and owner.
+// If another program has saved it meanwhile, that stays, and the error is errChanged.
+func writeFile(path string, before, after file) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	if !f.exists {
-		return os.Remove(path)
+	if after.bom {
+		after.text = byteOrderMark + after.text
 	}
-	if f.bom {
-		f.text = byteOrderMark + f.text
+	if before.exists && after.exists {
+		if done, err := replace(path, before, after.text); done || err != nil {
+			return err
+		}
+	}
+	if err := holds(path, before); err != nil {
+		return err
+	}
+	if !after.exists {
+		return os.Remove(path)
 	}
 	if err := os.MkdirAll(filepath.Dir(path), store.DirMode); err != nil {
 		return err
 	}
-	if old, err := os.Stat(path); err == nil {
-		if done, err := replace(path, old, f.text); done || err != nil {
-			return err
-		}
-	}
-	return os.WriteFile(path, []byte(f.text), store.FileMode)
+	return os.WriteFile(path, []byte(after.text), store.FileMode)
 }
 
 // replace swaps the file in one step, as a host may be reading it. It is not done
 // where only a write in place will do: for a hard link, a mount or another's file.
-func replace(path string, old fs.FileInfo, text string) (done bool, err error) {
+func replace(path string, before file, text string) (done bool, err error) {
+	old, err := os.Stat(path)
+	if err != nil {
+		return false, errChanged
+	}
 	temp, err := os.CreateTemp(filepath.Dir(path), ".tripwire-*")
 	if errors.Is(err, fs.ErrPermission) {
 		return false, nil
@@ -100,38 +130,19 @@ func replace(path string, old fs.FileInfo, text string) (done bool, err error) {
 	defer os.Remove(temp.Name())
 	_, err = temp.WriteString(text)
 	alike := standIn(temp, old)
-	if err := errors.Join(err, temp.Sync(), temp.Close()); err != nil {
+	if err := errors.Join(err, temp.Sync(), temp.Close()); err != nil || !alike {
 		return false, err
 	}
-	return alike && os.Rename(temp.Name(), path) == nil, nil
-}
-
-// lineEnding returns the one that the text uses.
-func lineEnding(text string) string {
-	if strings.Contains(text, "\r\n") {
-		return "\r\n"
+	// The wait for the disk is long, so the look for a change comes after it.
+	if err := holds(path, before); err != nil {
+		return false, err
 	}
-	return "\n"
-}
-
-// wholeFile is a part that is a file of our own. Once edited, it is the owner's.
-type wholeFile string
-
-func (w wholeFile) add(text string, _ *claims) (string, error) {
-	if text == "" {
-		return string(w), nil
+	if swap(temp.Name(), path) != nil {
+		return os.Rename(temp.Name(), path) == nil, nil
 	}
-	if !w.is(text) {
-		return "", skipped{"it has other content"}
+	// A swap shows what it displaced, so even a save in the last instant can be put back.
+	if err := holds(temp.Name(), before); err != nil {
+		return false, errors.Join(err, os.Rename(temp.Name(), path))
 	}
-	return text, nil
+	return true, nil
 }
-
-func (w wholeFile) remove(text string, _ *claims) (string, error) {
-	if w.is(text) {
-		return "", nil
-	}
-	return text, nil
-}
-
-func (w wholeFile) is(text string) bool { return strings.ReplaceAll(text, "\r\n", "\n") == string(w) }

@@ -22,8 +22,9 @@ func TestWritingKeepsLinksModeOwnerAndMark(t *testing.T) {
 		_ = os.Chown(dotfile, 65534, 65534) // Only root can.
 		before := must[os.FileInfo](t)(os.Stat(dotfile))
 		f := must[file](t)(readFile(path))
-		f.text += " and new"
-		if err := writeFile(path, f); err != nil {
+		longer := f
+		longer.text += " and new"
+		if err := writeFile(path, f, longer); err != nil {
 			t.Fatal(err)
 		}
 		after, content := must[os.FileInfo](t)(os.Stat(dotfile)), must[[]byte](t)(os.ReadFile(dotfile))

@@ -4,121 +4,82 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"time"
-	"unicode"
 
 	"github.com/tidwall/gjson"
 
-	"github.com/agent-tripwire/tripwire/hook/host"
-	"github.com/agent-tripwire/tripwire/settings/store"
+	"github.com/agent-tripwire/tripwire/hook/install/edit"
 )
 
-// State is a host's wiring as its files show it.
+// State is a target's hooks as its files show them.
 type State struct {
-	Wiring host.Wiring
-	// Programs are the tripwires that its hooks run. With none, it is not wired.
+	File string // The one that holds them.
+	// Programs are the tripwires that they run. With none, it is not wired.
 	Programs []Program
 	// Installed means that an install from this home was never undone by an uninstall.
 	Installed bool
-	// Since is when an install last changed the hooks' file.
+	// Since is when an install last changed the file.
 	Since time.Time
-	// Missing are the events that have no hook, and Untrusted those whose hook the host skips.
-	Missing, Untrusted []string
-	// Off names the setting that turns the hooks off, if one does.
-	Off string
+	// Old means that some hook is not as this version writes it.
+	Old bool
+	// Missing are the events that have no hook.
+	Missing []string
+	Obstacles
 }
 
-// Inspect reads a host's wiring. The state is filled in as far as it got, also on an error.
-func Inspect(p Program, h *host.Host) (State, error) {
-	w, err := h.Wiring()
-	if err != nil {
-		return State{}, err
+// Inspect reads a target's hooks, which last ran when heard says. The state is
+// filled in as far as it got, also on an error. A target with no hooks has the zero State.
+func (t *Target) Inspect(heard time.Time) (State, error) {
+	c, hooks, ok := t.hooks()
+	if !ok {
+		return State{}, nil
 	}
-	s := State{Wiring: w}
-	if info, err := os.Stat((&receipt{Path: w.HooksFile}).file(p.Home)); err == nil {
+	s, r := State{File: c.path}, c.loadReceipt(t.program.Home)
+	if info, err := os.Stat(r.file(t.program.Home)); err == nil {
 		s.Installed, s.Since = true, info.ModTime()
 	}
-	f, err := readFile(w.HooksFile)
-	var found []wiredHook
-	if err == nil {
-		found, err = hooksOf(p, h, w).find(f.text)
-	}
+	text, err := ReadText(c.path)
 	if err != nil {
-		return s, fmt.Errorf("%s: %w", w.HooksFile, err)
+		return s, err
 	}
+	found, missing, err := hooks.Find(text, &r.Claims)
+	if err != nil {
+		return s, fmt.Errorf("%s: %w", c.path, err)
+	}
+	s.Missing = missing
 	for _, hook := range found {
-		if !slices.Contains(s.Programs, hook.program) {
-			s.Programs = append(s.Programs, hook.program)
+		s.Old = s.Old || hook.Old
+		if !slices.Contains(s.Programs, hook.Program) {
+			s.Programs = append(s.Programs, hook.Program)
 		}
 	}
-	for _, event := range w.Events {
-		if !slices.ContainsFunc(found, func(hook wiredHook) bool { return hook.event == event.Name }) {
-			s.Missing = append(s.Missing, event.Name)
-		}
+	if len(found) > 0 && t.Wiring.Review != nil {
+		s.Obstacles, err = t.Wiring.Review(Found{text, found, heard})
 	}
-	if len(found) == 0 {
-		return s, nil
-	}
-	s.readSwitches(f.text)
-	if err := s.readTrust(found); err != nil {
-		return s, fmt.Errorf("%s: %w", w.TrustFile, err)
-	}
-	return s, nil
+	return s, err
 }
 
-func (s *State) readSwitches(text string) {
-	root, err := parseJSON(text)
-	if err != nil {
-		return // Only JSON files have any.
-	}
-	root.value.Standardize()
-	for _, off := range s.Wiring.OffSwitches {
-		if gjson.GetBytes(root.value.Pack(), off.Path).String() == off.Value {
-			s.Off = off.Says + " in " + s.Wiring.HooksFile
-		}
-	}
+// hooks returns the part that decides whether the target is wired, and its file.
+func (t *Target) hooks() (c *config, hooks Hooks, ok bool) {
+	hooks, ok = t.files[0].parts[0].(Hooks)
+	return t.files[0], hooks, ok
 }
 
-// readTrust looks for each hook in Codex's notes, whose keys are FILE:EVENT:GROUP:INDEX.
-func (s *State) readTrust(found []wiredHook) error {
-	if s.Wiring.TrustFile == "" {
-		return nil
-	}
-	f, err := readFile(s.Wiring.TrustFile)
-	if err != nil {
-		return err
-	}
-	config, err := parseTOML(f.text)
-	if err != nil {
-		return err
-	}
-	if isFalse(config.Features.Hooks) {
-		s.Off = "features.hooks is false in " + s.Wiring.TrustFile
-	}
-	for _, hook := range found {
-		place, trusted := fmt.Sprintf(":%s:%d:%d", snakeCase(hook.event), hook.group, hook.index), false
-		for key, note := range config.Hooks.State {
-			if path, ok := strings.CutSuffix(key, place); ok && store.SameFile(path, s.Wiring.HooksFile) {
-				trusted = trusted || note.TrustedHash != "" && !isFalse(note.Enabled)
+// OffSwitch is a setting, as a gjson path, and the value that turns hooks off.
+type OffSwitch struct{ Path, Value, Says string }
+
+// OffSwitches returns a review that looks for those settings in the hooks' file, which is JSON.
+func OffSwitches(file string, switches ...OffSwitch) func(Found) (Obstacles, error) {
+	return func(found Found) (Obstacles, error) {
+		root, err := edit.ParseJSON(found.Text)
+		if err != nil {
+			return Obstacles{}, err
+		}
+		for _, off := range switches {
+			if gjson.GetBytes(root.Standard(), off.Path).String() == off.Value {
+				return Obstacles{Off: off.Says + " in " + file}, nil
 			}
 		}
-		if !trusted {
-			s.Untrusted = append(s.Untrusted, hook.event)
-		}
+		return Obstacles{}, nil
 	}
-	return nil
-}
-
-func isFalse(setting *bool) bool { return setting != nil && !*setting }
-
-func snakeCase(name string) string {
-	var snake []rune
-	for i, r := range name {
-		if i > 0 && unicode.IsUpper(r) {
-			snake = append(snake, '_')
-		}
-		snake = append(snake, unicode.ToLower(r))
-	}
-	return string(snake)
 }

@@ -1,7 +1,8 @@
 // Package install plans, shows, applies and undoes edits to other programs'
 // config. docs/install.md lists the edits.
 //
-// Start with [Hosts], [Plugin] or [Servers] for a [Target], then ask it for a
+// It knows no host: an adapter builds its [Wiring] from the parts here, or from its
+// own. Start with [NewTarget] or [Wrapping] for a [Target], then ask it for a
 // [Plan]. Making a plan writes nothing. Every edit leaves the bytes around it
 // alone, and a target with a file that does not parse is not touched at all.
 package install
@@ -11,34 +12,37 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/agent-tripwire/tripwire/hook/host"
-	"github.com/agent-tripwire/tripwire/settings"
+	"github.com/agent-tripwire/tripwire/hook/install/edit"
 )
 
 // Target is one program that can be wired.
 type Target struct {
-	Title string
-	// Next is what the owner must still do, or should know, once it is wired.
-	Next []string
+	Title  string
+	Wiring Wiring
 
-	home  settings.Home
-	host  *host.Host // Set if the files are its own.
-	files []*config
+	program        Program
+	owner          Owner
+	files, retired []*config
+}
+
+// NewTarget returns the target that has a host run p.
+func NewTarget(p Program, title string, owner Owner, w Wiring) *Target {
+	return &Target{Title: title, Wiring: w, program: p, owner: owner, files: configsOf(w.Files), retired: configsOf(w.Retired)}
 }
 
 // config is one file of a target, and what we put in it.
 type config struct {
 	path  string
-	parts []part
+	parts []Part
 	// wrapped is the only part of an MCP config that the owner named.
 	wrapped *wrappers
 }
 
-// part is one thing that we put in a file. Both methods take and return the
-// file's text, which is empty if there is no file, and may be repeated. Only add changes the claims.
-type part interface {
-	add(text string, ours *claims) (string, error)
-	remove(text string, ours *claims) (string, error)
+func configsOf(files []File) (configs []*config) {
+	for _, f := range files {
+		configs = append(configs, &config{path: f.Path, parts: f.Parts})
+	}
+	return configs
 }
 
 // skipped is the error of a part that leaves the owner's own work in its place.
@@ -46,63 +50,71 @@ type skipped struct{ what string }
 
 func (s skipped) Error() string { return s.what }
 
-func (t *Target) put(path string, p part) {
-	i := slices.IndexFunc(t.files, func(c *config) bool { return c.path == path })
-	if i < 0 {
-		i, t.files = len(t.files), append(t.files, &config{path: path})
-	}
-	t.files[i].parts = append(t.files[i].parts, p)
-}
-
 // Install plans the wiring. It is empty if everything is in place.
 func (t *Target) Install() (*Plan, error) { return t.plan((*Plan).wire) }
 
 // Uninstall plans the undoing. It is empty if nothing of ours is there.
 func (t *Target) Uninstall() (*Plan, error) { return t.plan((*Plan).unwire) }
 
-func (t *Target) plan(step func(*Plan, *config, *Change) error) (*Plan, error) {
-	p, byLook := &Plan{home: t.home}, t.wiredElsewhere()
-	for _, c := range t.files {
-		before, err := readFile(c.path)
-		change := Change{Path: c.path, before: before, after: before, receipt: c.loadReceipt(t.home)}
-		change.receipt.Claims.ByLook = byLook
-		if t.host != nil {
-			change.receipt.Host, change.receipt.Profile = t.host.Name, t.host.Profile()
+// step plans what becomes of one file.
+type step func(*Plan, *config, *Change) error
+
+func (t *Target) plan(step step) (*Plan, error) {
+	p := &Plan{home: t.program.Home, again: func() (*Plan, error) { return t.plan(step) }}
+	if err := t.planFiles(p, t.files, step); err != nil {
+		return nil, err
+	}
+	if err := t.planFiles(p, t.retired, (*Plan).unwire); err != nil {
+		return nil, err
+	}
+	for _, spent := range p.spentReceipts() {
+		for i := range p.Changes {
+			p.Changes[i].receipt.inherit(spent)
 		}
+	}
+	return p, nil
+}
+
+func (t *Target) planFiles(p *Plan, files []*config, step step) error {
+	byLook := t.wiredElsewhere()
+	for _, c := range files {
+		before, err := readFile(c.path)
+		change := Change{Path: c.path, before: before, after: before, receipt: c.loadReceipt(p.home)}
+		change.receipt.Claims.ByLook, change.receipt.Owner = byLook, t.owner
 		if err == nil {
 			err = step(p, c, &change)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s was left as it is: %s: %w", t.Title, c.path, err)
+			return fmt.Errorf("%s was left as it is: %s: %w", t.Title, c.path, err)
 		}
 		if change.after != before {
 			change.ours = c.sample()
 			p.Changes = append(p.Changes, change)
 		}
 	}
-	return p, nil
+	return nil
 }
 
 // wiredElsewhere reports whether a host had our hooks before this home had a receipt
 // for them: the receipts are lost, or the install was from another home or machine.
 func (t *Target) wiredElsewhere() bool {
-	c := t.files[0]
-	h, ok := c.parts[0].(hooks)
-	if r := c.loadReceipt(t.home); !ok || !r.blank() {
+	r := t.files[0].loadReceipt(t.program.Home)
+	c, hooks, ok := t.hooks()
+	if !ok || !r.blank() {
 		return r.Claims.ByLook
 	}
 	now, _ := readFile(c.path) // The plan names a file that cannot be read.
-	found, _ := h.find(now.text)
+	found, _, _ := hooks.Find(now.text, &r.Claims)
 	return len(found) > 0
 }
 
 // sample returns a text with the words that we write in the file, and none of the owner's.
 func (c *config) sample() (text string) {
 	if c.wrapped != nil {
-		return string(encode(c.wrapped.program.command("wrap", "--name", "--")))
+		return string(edit.Encode(c.wrapped.program.command("wrap", "--name", "--")))
 	}
 	for _, part := range c.parts {
-		alone, _ := part.add("", &claims{})
+		alone, _ := part.Add("", &Claims{})
 		text += alone
 	}
 	return text
@@ -113,13 +125,13 @@ func (c *config) whole() *config {
 	if c.wrapped == nil {
 		return c
 	}
-	return &config{parts: []part{wrappers{program: c.wrapped.program}}}
+	return &config{parts: []Part{wrappers{program: c.wrapped.program}}}
 }
 
 func (p *Plan) wire(c *config, change *Change) error {
-	text := change.before.text
+	text, earlier := change.before.text, change.receipt
 	for _, part := range c.parts {
-		added, err := part.add(text, &change.receipt.Claims)
+		added, err := part.Add(text, &change.receipt.Claims)
 		if skip, ok := errors.AsType[skipped](err); ok {
 			p.Notes = append(p.Notes, fmt.Sprintf("%s: %s, so it was left alone.", c.path, skip.what))
 			continue
@@ -129,14 +141,21 @@ func (p *Plan) wire(c *config, change *Change) error {
 		}
 		text = added
 	}
+	if c.wrapped != nil {
+		root, _ := edit.ParseJSON(text) // Add has parsed it.
+		p.Notes = append(p.Notes, c.wrapped.unwatched(root)...)
+	}
 	if text == change.before.text {
+		if !earlier.blank() && earlier.Claims.Whole != change.receipt.Claims.Whole {
+			p.renewed = append(p.renewed, change.receipt)
+		}
 		return nil
 	}
 	change.after.text, change.after.exists = text, true
 	change.wiring = true
 	// However often we install, a full uninstall gives back what it would have before.
 	c = c.whole()
-	original, err := c.original(change.before, change.receipt)
+	original, err := c.original(change.before, earlier)
 	if err != nil {
 		return err
 	}
@@ -164,9 +183,9 @@ func (p *Plan) unwire(c *config, change *Change) (err error) {
 }
 
 // bare returns the text with every part taken out.
-func (c *config) bare(text string, ours claims) (_ string, err error) {
+func (c *config) bare(text string, ours Claims) (_ string, err error) {
 	for _, part := range slices.Backward(c.parts) {
-		if text, err = part.remove(text, &ours); err != nil {
+		if text, err = part.Remove(text, &ours); err != nil {
 			return "", err
 		}
 	}

@@ -1,19 +1,18 @@
 package install
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
-	"github.com/agent-tripwire/tripwire/hook/host"
-	"github.com/agent-tripwire/tripwire/hook/host/claude"
-	"github.com/agent-tripwire/tripwire/hook/host/codex"
-	"github.com/agent-tripwire/tripwire/hook/host/gemini"
-	"github.com/agent-tripwire/tripwire/hook/host/hermes"
+	"github.com/agent-tripwire/tripwire/hook/install/edit"
 	"github.com/agent-tripwire/tripwire/settings"
 )
 
@@ -35,9 +34,6 @@ func must[T any](t failer) func(T, error) T {
 
 func scratchProgram(t *testing.T) Program {
 	dir := t.TempDir()
-	for _, name := range []string{"CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "HERMES_HOME"} {
-		t.Setenv(name, "")
-	}
 	t.Setenv("HOME", dir)
 	t.Setenv("USERPROFILE", dir)
 	return Program{`/opt/it's a\b/agent-tripwire`, settings.Home(filepath.Join(dir, "own home"))}
@@ -59,7 +55,7 @@ func (m *inMemory) step(c *config, step func(*Plan, *config, *Change) error) str
 	if diff := change.diff(); strings.Contains(diff, "s3cret") {
 		m.t.Fatalf("the diff shows a secret:\n%s", diff)
 	}
-	if strings.Contains(string(encode(change.receipt)), "s3cret") {
+	if strings.Contains(string(edit.Encode(change.receipt)), "s3cret") {
 		m.t.Fatalf("the receipt holds a secret: %+v", change.receipt)
 	}
 	m.now, m.receipt = change.after, change.receipt
@@ -77,7 +73,7 @@ func roundTrip(t failer, original string, p Program, configOf func(Program) *con
 	if strings.Contains(original, "\r\n") && strings.Count(wired, "\n") != strings.Count(wired, "\r\n") {
 		t.Fatalf("mixed line endings: %q", wired)
 	}
-	bare := must[string](t)(configOf(p).bare(wired, claims{ByLook: true}))
+	bare := must[string](t)(configOf(p).bare(wired, Claims{ByLook: true}))
 	for _, kept := range []string{"s3cret", "note"} {
 		if strings.Count(bare, kept) != strings.Count(original, kept) {
 			t.Fatalf("with no receipt, an uninstall of\n%s\ngives\n%s", wired, bare)
@@ -94,12 +90,29 @@ func roundTrip(t failer, original string, p Program, configOf func(Program) *con
 	return wired
 }
 
-// fileOf returns the host's file of that name.
-func fileOf(t failer, h *host.Host, name string) func(Program) *config {
-	return func(p Program) *config {
-		files := must[[]*Target](t)(Hosts(p, []*host.Host{h}))[0].files
-		return files[slices.IndexFunc(files, func(c *config) bool { return filepath.Base(c.path) == name })]
-	}
+var testEvents = []Event{{Name: "Before"}, {Name: "SessionStart"}, {Name: "SessionEnd", Async: true}}
+
+func hookCall(p Program) Call   { return Call{p, []string{"hook", "codex"}} }
+func serverCall(p Program) Call { return Call{p, []string{"mcp", "--reader", "codex"}} }
+
+func jsonFile(p Program) *config {
+	return &config{parts: []Part{JSONHooks{Call: hookCall(p), Events: testEvents}, Server{serverCall(p), JSONServers("mcpServers")}}}
+}
+
+func positionalFile(p Program) *config {
+	return &config{parts: []Part{JSONHooks{Call: hookCall(p), Events: testEvents, Positional: true}}}
+}
+
+func tomlFile(p Program) *config {
+	return &config{parts: []Part{Server{serverCall(p), TOMLServers("mcp_servers")}}}
+}
+
+func yamlHooks(p Program) YAMLHooks {
+	return YAMLHooks{hookCall(p), NoShell, []Event{{Name: "pre_tool_call"}, {Name: "post_tool_call"}, {Name: "on_exit"}}}
+}
+
+func yamlFile(p Program) *config {
+	return &config{parts: []Part{yamlHooks(p), Server{serverCall(p), YAMLServers("mcp_servers")}}}
 }
 
 // laidOut writes the tokens of a JSON text with any space and comments between them.
@@ -125,9 +138,8 @@ func TestAnyJSONLayoutComesBack(t *testing.T) {
 			``, `{ }`, `{ "key" : "s3cret" ~ }`, `{ "hooks" : { } , "mcpServers" : null ~ }`, `{ "hooks" : { "SessionEnd" : [ ] ~ } , "n" : 1e3 }`,
 			`{ "hooks" : { "SessionStart" : ` + guard + ` , "Other" : ` + guard + ` ~ } , "mcpServers" : { "db" : { "url" : "s3cret" } ~ } ~ }`,
 		}).Draw(t, "shape"))
-		roundTrip(t, original, p, fileOf(t, gemini.Host, "settings.json"))
-		roundTrip(t, original, p, fileOf(t, codex.Host, "hooks.json"))
-		roundTrip(t, original, p, fileOf(t, claude.Host, "settings.json"))
+		roundTrip(t, original, p, jsonFile)
+		roundTrip(t, original, p, positionalFile)
 	})
 }
 
@@ -137,8 +149,8 @@ func TestAnyWrappedServerComesBack(t *testing.T) {
 		args := rapid.SampledFrom([]string{``, `, "args" : [ ]`, `, "args" : [ "--" , "s3cret" ~ ]`}).Draw(t, "args")
 		original := laidOut(t, `{ "servers" : { "db" : { "command" : "np\u0078" `+args+` ~ } , "web" : { "url" : "s3cret" } } }`)
 		wired := roundTrip(t, original, p, func(p Program) *config { return servers(p, "mcp.json", nil).files[0] })
-		got := serversIn(must[node](t)(parseJSON(wired)))[0].words()
-		want := slices.Concat(p.command("wrap", "--name", "db", "--"), serversIn(must[node](t)(parseJSON(original)))[0].words())
+		got := wordsOf(serversIn(must[edit.Node](t)(edit.ParseJSON(wired)))[0].Node)
+		want := slices.Concat(p.command("wrap", "--name", "db", "--"), wordsOf(serversIn(must[edit.Node](t)(edit.ParseJSON(original)))[0].Node))
 		if !slices.Equal(got, want) {
 			t.Fatalf("it runs %q, want %q", got, want)
 		}
@@ -151,8 +163,8 @@ func TestTOMLComesBack(t *testing.T) {
 		"", "# note", `key = "s3cret"`, "a = 1\r\n\r\n\r\n", "[mcp_servers]\n", "mcp_servers.db.command = 's3cret'\n",
 		"[mcp_servers.db] # note\ncommand = 's3cret'\n\n# note\n", "text = '''\n[mcp_servers.tripwire]\n\n'''\n", "t = {\n  a = 1, # note\n}\n",
 	} {
-		wired := roundTrip(t, original, p, fileOf(t, codex.Host, "config.toml"))
-		if got, _, _ := (tomlServer{}).listed(wired); !slices.Equal(got, p.command("mcp", "--reader", "codex")) {
+		wired := roundTrip(t, original, p, tomlFile)
+		if got, _, _ := TOMLServers("mcp_servers").Listed(wired); !slices.Equal(got, p.command("mcp", "--reader", "codex")) {
 			t.Errorf("the server is %q in:\n%s", got, wired)
 		}
 	}
@@ -165,17 +177,17 @@ func TestYAMLComesBack(t *testing.T) {
 		"hooks:\n    pre_tool_call:\n    - command: s3cret # note\n\n    # note\n    post_tool_call: []\nkey: |\n  hooks:\n",
 		"hooks:\n  post_tool_call:\n    - matcher: x\n      command: >\n        s3cret\nmcp_servers:\n   db:\n     args:\n     - s3cret",
 	} {
-		wired := roundTrip(t, original, p, fileOf(t, hermes.Host, "config.yaml"))
-		found := must[[]wiredHook](t)(hooksOf(p, hermes.Host, must[host.Wiring](t)(hermes.Host.Wiring())).find(wired))
-		server, _, _ := yamlServer{}.listed(wired)
-		if len(found) != 3 || found[2].program != p || !slices.Equal(server, p.command("mcp", "--reader", "hermes")) {
+		wired := roundTrip(t, original, p, yamlFile)
+		found, _, _ := yamlHooks(p).Find(wired, nil)
+		server, _, _ := YAMLServers("mcp_servers").Listed(wired)
+		if len(found) != 3 || found[2].Program != p || !slices.Equal(server, p.command("mcp", "--reader", "codex")) {
 			t.Errorf("hooks %v and server %q in:\n%s", found, server, wired)
 		}
 	}
 }
 
 func TestYAMLMergesAreNeverOverridden(t *testing.T) {
-	c := fileOf(t, hermes.Host, "config.yaml")(scratchProgram(t))
+	c := yamlFile(scratchProgram(t))
 	for text, refused := range map[string]bool{
 		"base: &base\n  pre_tool_call:\n    - command: my-guard\nhooks:\n  <<: *base\n":     true,
 		"base: &base\n  hooks:\n    pre_tool_call:\n      - command: my-guard\n<<: *base\n": true,
@@ -189,8 +201,8 @@ func TestYAMLMergesAreNeverOverridden(t *testing.T) {
 	}
 }
 
-func TestCodexHooksNeverMove(t *testing.T) {
-	c := fileOf(t, codex.Host, "hooks.json")(scratchProgram(t))
+func TestPositionalHooksNeverMove(t *testing.T) {
+	c := positionalFile(scratchProgram(t))
 	const ours, guard = `{"command":"tripwire hook codex"}`, `{"command":"guard hook codex"}`
 	for wired, want := range map[string]string{
 		`{"hooks":[` + guard + `]},{"hooks":[` + ours + `]}`: `{"hooks":[` + guard + `]}`,
@@ -198,23 +210,88 @@ func TestCodexHooksNeverMove(t *testing.T) {
 		`{"hooks":[` + guard + `,` + ours + `]}`:             `{"hooks":[` + guard + `]}`,
 		`{"hooks":[` + ours + `,` + guard + `]}`:             `{"hooks":[{"type":"command","command":"exit 0"},` + guard + `]}`,
 	} {
-		if got := must[string](t)(c.bare(`{"hooks":{"Stop":[`+wired+`]}}`, claims{})); got != `{"hooks":{"Stop":[`+want+`]}}` {
+		if got := must[string](t)(c.bare(`{"hooks":{"Stop":[`+wired+`]}}`, Claims{})); got != `{"hooks":{"Stop":[`+want+`]}}` {
 			t.Errorf("%s became %s", wired, got)
 		}
 	}
 }
 
-func TestAFileThatChangesUnderThePlanIsNotWritten(t *testing.T) {
-	target := must[[]*Target](t)(Hosts(scratchProgram(t), []*host.Host{codex.Host}))[0]
-	plan := must[*Plan](t)(target.Install())
-	if err := writeFile(plan.Changes[1].Path, file{exists: true, text: "new = 1\n"}); err != nil {
+// saveOnAdd is a part that has a host save the file each time that it is planned, for a number of times.
+type saveOnAdd struct {
+	Part
+	path  string
+	saves *int
+}
+
+func (s saveOnAdd) Add(text string, ours *Claims) (string, error) {
+	if text != "" && *s.saves > 0 {
+		*s.saves--
+		_ = os.WriteFile(s.path, fmt.Appendf(nil, `{"left": %d}`, *s.saves), 0o600)
+	}
+	return s.Part.Add(text, ours)
+}
+
+func TestWhatAHostSavesMeanwhileIsKept(t *testing.T) {
+	for saves, settles := range map[int]bool{1: true, 3: true, 100: false} {
+		p, path := scratchProgram(t), filepath.Join(t.TempDir(), "state.json")
+		if err := os.WriteFile(path, []byte("{}"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		server := saveOnAdd{Server{serverCall(p), JSONServers("servers")}, path, &saves}
+		err := must[*Plan](t)(NewTarget(p, "host", Owner{}, Wiring{Files: []File{In(path, server)}}).Install()).Apply()
+		text := must[string](t)(ReadText(path))
+		if !strings.Contains(text, fmt.Sprintf(`"left": %d`, saves)) || strings.Contains(text, "--reader") != settles || (err == nil) != settles {
+			t.Errorf("got %v, and the file is %s", err, text)
+		}
+	}
+}
+
+func TestAWriteNeverReplacesWhatWasNotPlannedFrom(t *testing.T) {
+	path, ours := filepath.Join(t.TempDir(), "state.json"), file{exists: true, text: "ours"}
+	if err := os.WriteFile(path, []byte("saved"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if err := plan.Apply(); err == nil || !strings.Contains(err.Error(), "just changed") {
-		t.Errorf("got %v", err)
+	for _, change := range [][2]file{{{}, ours}, {{exists: true, text: "old"}, ours}, {ours, {}}} {
+		if err := writeFile(path, change[0], change[1]); !errors.Is(err, errChanged) || must[string](t)(ReadText(path)) != "saved" {
+			t.Errorf("%+v: %v", change, err)
+		}
 	}
-	if _, err := os.Stat(plan.Changes[0].Path); err == nil {
-		t.Error("half of the plan was written")
+}
+
+func TestALaterVersionReplacesAndRemovesAPluginFile(t *testing.T) {
+	p, dir := scratchProgram(t), filepath.Join(t.TempDir(), "plugins")
+	path := filepath.Join(dir, "tripwire.js")
+	version := func(n int) *Target {
+		text := func(c Call) string { return fmt.Sprintf("run%d(%s)\n", n, edit.Encode(c.Words())) }
+		return NewTarget(p, "host", Owner{}, Wiring{Files: []File{In(path, HookFile{hookCall(p), text})}})
+	}
+	apply := func(plan *Plan, err error) string {
+		t.Helper()
+		if err := errors.Join(err, plan.Apply()); err != nil {
+			t.Fatal(err)
+		}
+		return must[string](t)(ReadText(path))
+	}
+	apply(version(1).Install())
+	for n, old := range map[int]bool{1: false, 2: true} {
+		if state := must[State](t)(version(n).Inspect(time.Time{})); state.Old != old || !slices.Equal(state.Programs, []Program{p}) {
+			t.Errorf("version %d sees %+v", n, state)
+		}
+	}
+	if text := apply(version(2).Install()); !strings.HasPrefix(text, "run2") {
+		t.Errorf("after the upgrade: %s", text)
+	}
+	apply(version(3).Uninstall())
+	if _, err := os.Stat(dir); err == nil {
+		t.Error("the plugin's folder is still there")
+	}
+
+	edited := apply(version(1).Install()) + "mine()\n"
+	if err := os.WriteFile(path, []byte(edited), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if apply(version(2).Install()) != edited || apply(version(2).Uninstall()) != edited {
+		t.Error("the owner's edit was lost")
 	}
 }
 

@@ -1,19 +1,25 @@
 package install
 
 import (
+	"cmp"
 	"slices"
+	"time"
 
-	"github.com/agent-tripwire/tripwire/hook/host"
+	"github.com/agent-tripwire/tripwire/hook/install/edit"
 )
 
-// entryName is what our MCP server and our hooks are called in a host's config.
-const entryName = "tripwire"
-
-// jsonHooks is our hooks, in the form that Claude Code, Codex and Gemini CLI share:
-// under "hooks", each event has a list of groups, and each group a list of handlers.
-type jsonHooks struct {
-	call
-	wiring host.Wiring
+// JSONHooks is our hooks in the form that most hosts share: under "hooks", each
+// event has a list of groups, and each group a list of handlers.
+type JSONHooks struct {
+	Call   Call
+	Shell  Shell
+	Events []Event
+	// TimeoutUnit is what the file counts in, if that is not seconds.
+	TimeoutUnit time.Duration
+	// Named means that the host shows a hook's name in place of its command.
+	Named bool
+	// Positional means that the host stops trusting a hook that has moved.
+	Positional bool
 }
 
 type group struct {
@@ -29,39 +35,36 @@ type handler struct {
 	Async   bool   `json:"async,omitempty"`
 }
 
-// wiredHook is one of our hooks that a file holds.
-type wiredHook struct {
-	event        string
-	group, index int
-	program      Program
-}
-
-func (h jsonHooks) line() string { return dialectOf(h.wiring.Launch).join(h.words()) }
-
-func (h jsonHooks) group(event host.WiredEvent) group {
-	ours := handler{Type: "command", Command: h.line(), Timeout: int(event.Timeout / h.wiring.TimeoutUnit), Async: event.Async}
-	if h.wiring.NamedHooks {
+func (h JSONHooks) group(event Event) group {
+	timeout := event.Timeout / cmp.Or(h.TimeoutUnit, time.Second)
+	ours := handler{Type: "command", Command: h.Call.Line(h.Shell), Timeout: int(timeout), Async: event.Async}
+	if h.Named {
 		ours.Name = entryName
 	}
 	return group{event.Matcher, []handler{ours}}
 }
 
-func (h jsonHooks) find(text string) ([]wiredHook, error) {
-	root, err := parseJSON(text)
-	return h.in(root.get("hooks")), err
+// Find implements [Hooks].
+func (h JSONHooks) Find(text string, _ *Claims) ([]Hook, []string, error) {
+	root, err := edit.ParseJSON(text)
+	found := h.in(root.Get("hooks"))
+	return found, missingFrom(found, h.Events), err
 }
 
-func (h jsonHooks) in(events node) []wiredHook {
-	var found []wiredHook
-	for _, event := range slices.Compact(slices.Sorted(slices.Values(events.keys()))) {
-		for g, group := range events.get(event).items() {
-			for i, handler := range group.get("hooks").items() {
-				words := handler.words()
+func (h JSONHooks) in(events edit.Node) []Hook {
+	var found []Hook
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(events.Keys()))) {
+		event, wired := eventNamed(h.Events, name)
+		for g, group := range events.Get(name).Items() {
+			for i, handler := range group.Get("hooks").Items() {
+				words := wordsOf(handler)
+				call, ours := h.Call.MadeBy(words)
 				if len(words) == 1 {
-					words = dialectOf(h.wiring.Launch).split(words[0])
+					call, ours = h.Call.MadeByLine(words[0])
 				}
-				if program, ok := h.madeBy(words); ok {
-					found = append(found, wiredHook{event, g, i, program})
+				if ours {
+					current := wired && words[0] == call.Line(h.Shell) && len(strayKeys(handler, event)) == 0
+					found = append(found, Hook{event, g, i, call.Program, !current})
 				}
 			}
 		}
@@ -69,31 +72,36 @@ func (h jsonHooks) in(events node) []wiredHook {
 	return found
 }
 
-func (h jsonHooks) add(text string, _ *claims) (string, error) {
-	return editJSON(text, func(root node) error {
-		events, err := root.ensure("hooks", "{}")
+// strayKeys returns those of an earlier version that the handler must lose.
+func strayKeys(handler edit.Node, event Event) []string {
+	return slices.DeleteFunc(handler.Keys(), func(key string) bool { return key != "args" && (key != "async" || event.Async) })
+}
+
+// Add implements [Part].
+func (h JSONHooks) Add(text string, _ *Claims) (string, error) {
+	return edit.JSON(text, func(root edit.Node) error {
+		events, err := root.Ensure("hooks", "{}")
 		if err != nil {
 			return err
 		}
-		wired := map[string]bool{}
-		for _, hook := range slices.Backward(h.in(events)) {
-			wired[hook.event] = true
+		found := h.in(events)
+		for _, hook := range slices.Backward(found) {
 			h.renew(events, hook)
 		}
-		for _, event := range h.wiring.Events {
-			if wired[event.Name] {
+		for _, event := range h.Events {
+			if event.isIn(found) {
 				continue
 			}
-			groups, err := events.ensure(event.Name, "[]")
+			groups, err := events.Ensure(event.Name, "[]")
 			if err != nil {
 				return err
 			}
 			// Always last, or in the place that an uninstall kept, so that no other hook moves.
-			items := groups.items()
-			if i := slices.IndexFunc(items[:max(len(items)-1, 0)], isPlaceholder); i >= 0 && h.positional() {
-				items[i].replace(encode(h.group(event)))
+			items := groups.Items()
+			if i := slices.IndexFunc(items[:max(len(items)-1, 0)], isPlaceholder); i >= 0 && h.Positional {
+				items[i].Replace(edit.Encode(h.group(event)))
 			} else {
-				groups.push(encode(h.group(event)))
+				groups.Push(edit.Encode(h.group(event)))
 			}
 		}
 		return nil
@@ -102,86 +110,69 @@ func (h jsonHooks) add(text string, _ *claims) (string, error) {
 
 // renew makes a hook of an earlier install what this one would write, but for the
 // owner's own settings in it. One on an event that is no longer wired goes.
-func (h jsonHooks) renew(events node, hook wiredHook) {
-	groups := events.get(hook.event)
-	if !slices.ContainsFunc(h.wiring.Events, func(e host.WiredEvent) bool { return e.Name == hook.event }) {
-		h.takeOut(groups, hook)
-		events.prune(hook.event)
+func (h JSONHooks) renew(events edit.Node, hook Hook) {
+	if _, wired := eventNamed(h.Events, hook.Event.Name); !wired {
+		h.takeOut(events, hook)
 		return
 	}
-	handler := groups.items()[hook.group].get("hooks").items()[hook.index]
-	if i := handler.index("args"); i >= 0 {
-		handler.drop(i)
+	handler := events.Get(hook.Event.Name).Items()[hook.Group].Get("hooks").Items()[hook.Index]
+	for _, key := range strayKeys(handler, hook.Event) {
+		handler.Drop(handler.Index(key))
 	}
-	handler.setWords([]string{h.line()})
+	setWords(handler, []string{h.Call.Line(h.Shell)})
 }
 
-// positional reports whether the host would stop trusting a hook that moved.
-func (h jsonHooks) positional() bool { return h.wiring.TrustFile != "" }
-
-func isPlaceholder(group node) bool {
-	handlers := group.get("hooks").array()
-	return len(group.keys()) == 1 && handlers != nil && len(handlers.Elements) == 0
+func isPlaceholder(group edit.Node) bool {
+	handlers := group.Get("hooks")
+	return len(group.Keys()) == 1 && handlers.IsArray() && len(handlers.Items()) == 0
 }
 
-func (h jsonHooks) remove(text string, _ *claims) (string, error) {
-	return editJSON(text, func(root node) error {
-		events := root.get("hooks")
+// Remove implements [Part].
+func (h JSONHooks) Remove(text string, _ *Claims) (string, error) {
+	return edit.JSON(text, func(root edit.Node) error {
+		events := root.Get("hooks")
 		found := h.in(events)
 		for _, hook := range slices.Backward(found) {
-			h.takeOut(events.get(hook.event), hook)
-			events.prune(hook.event)
+			h.takeOut(events, hook)
 		}
 		if len(found) > 0 {
-			root.prune("hooks")
+			root.Prune("hooks")
 		}
 		return nil
 	})
 }
 
 // takeOut removes one hook. If others would move up, something idle keeps its place.
-func (h jsonHooks) takeOut(groups node, hook wiredHook) {
-	handlers := groups.items()[hook.group].get("hooks")
-	if h.positional() && hook.index < len(handlers.items())-1 {
-		handlers.items()[hook.index].replace(encode(handler{Type: "command", Command: "exit 0"}))
+func (h JSONHooks) takeOut(events edit.Node, hook Hook) {
+	groups := events.Get(hook.Event.Name)
+	handlers := groups.Items()[hook.Group].Get("hooks")
+	if h.Positional && hook.Index < len(handlers.Items())-1 {
+		handlers.Items()[hook.Index].Replace(edit.Encode(handler{Type: "command", Command: "exit 0"}))
 		return
 	}
-	handlers.drop(hook.index)
-	if len(handlers.items()) == 0 && (!h.positional() || hook.group == len(groups.items())-1) {
-		groups.drop(hook.group)
+	handlers.Drop(hook.Index)
+	if len(handlers.Items()) == 0 && (!h.Positional || hook.Group == len(groups.Items())-1) {
+		groups.Drop(hook.Group)
 	}
+	events.Prune(hook.Event.Name)
 }
 
-// jsonServer is our entry under "mcpServers".
-type jsonServer struct{ call }
-
-func (jsonServer) listed(text string) (words []string, keys int, err error) {
-	root, err := parseJSON(text)
-	if entry := root.get("mcpServers").get(entryName); entry.value != nil {
-		return entry.words(), len(entry.keys()), nil
+// wordsOf returns the command and arguments of a server or hook.
+func wordsOf(entry edit.Node) []string {
+	words := []string{entry.Get("command").Text()}
+	for _, arg := range entry.Get("args").Items() {
+		words = append(words, arg.Text())
 	}
-	return nil, 0, err
+	return words
 }
 
-func (s jsonServer) write(text string) (string, error) {
-	return editJSON(text, func(root node) error {
-		servers, err := root.ensure("mcpServers", "{}")
-		if err != nil {
-			return err
-		}
-		entry, err := servers.ensure(entryName, "{}")
-		if err == nil {
-			entry.setWords(s.words())
-		}
-		return err
-	})
-}
-
-func (jsonServer) erase(text string) (string, error) {
-	return editJSON(text, func(root node) error {
-		servers := root.get("mcpServers")
-		servers.drop(servers.index(entryName))
-		root.prune("mcpServers")
-		return nil
-	})
+// setWords points a server or hook at another command, and keeps its other settings.
+func setWords(entry edit.Node, words []string) {
+	old := wordsOf(entry)
+	if old[0] != words[0] {
+		entry.Set("command", edit.Encode(words[0]))
+	}
+	if !slices.Equal(old[1:], words[1:]) {
+		entry.Set("args", edit.Encode(words[1:]))
+	}
 }

@@ -5,9 +5,31 @@ import (
 	"runtime"
 	"strings"
 	"unicode"
-
-	"github.com/agent-tripwire/tripwire/hook/host"
 )
+
+// Shell is how a host starts a hook's command line.
+type Shell int
+
+// Outside Windows, the first two are both a POSIX shell.
+const (
+	AnyShell   Shell = iota // Git Bash, PowerShell or cmd.exe, by release and by what is installed.
+	PowerShell              // Always PowerShell.
+	NoShell                 // The host splits the line into words itself.
+)
+
+// Line returns a command line that runs the call, and succeeds even if its program is
+// gone or cannot start. Hosts read exit 2, which is the Go runtime's, as "block the call".
+func (c Call) Line(shell Shell) string { return dialectOn(runtime.GOOS, shell).join(c.Words()) }
+
+// MadeByLine is [Call.MadeBy] for a command line, in whichever way a version has written one.
+func (c Call) MadeByLine(line string) (Call, bool) {
+	for _, shell := range []Shell{AnyShell, PowerShell, NoShell} {
+		if found, ok := c.MadeBy(dialectOn(runtime.GOOS, shell).split(line)); ok {
+			return found, true
+		}
+	}
+	return Call{}, false
+}
 
 // dialect is the way in which a host reads a command line.
 type dialect struct {
@@ -26,30 +48,29 @@ type dialect struct {
 	slashes bool
 }
 
-// dialectOf returns how a host reads a line on this system.
-func dialectOf(launch host.Launch) dialect { return dialectOn(runtime.GOOS, launch) }
-
-func dialectOn(goos string, launch host.Launch) dialect {
-	// Gemini CLI expands $NAME even inside quotes, so no name may follow a dollar sign.
-	d := dialect{quotes: `'"`, plain: "/._-", escapes: true, quote: quoter("'", "'", `'\''`, "$", "$''")}
-	before, after := "", " 2>/dev/null || true"
+func dialectOn(goos string, shell Shell) dialect {
+	// Some hosts expand $NAME even inside quotes, so no name may follow a dollar sign.
+	posix := dialect{quotes: `'"`, plain: "/._-", escapes: true, quote: quoter("'", "'", `'\''`, "$", "$''")}
 	switch {
-	case goos == "windows" && launch == host.SplitLine:
-		d = dialect{quotes: `"`, plain: `/._-\:`, quote: quoter(`"`)}
-	case goos == "windows" && launch == host.AnyShell:
-		// PowerShell runs a quoted program only after "&", which Bash cannot parse, so the quotes
-		// start inside the word. To cmd.exe the end is three more arguments, which a hook ignores.
-		d = dialect{quotes: `'"`, plain: "/._-:", quote: quoteInside, slashes: true}
-		after = " ; exit 0"
-	case goos == "windows":
-		// A plain line also suits cmd.exe, which Codex falls back on. PowerShell takes ’ for a quote.
-		d = dialect{quotes: `'"`, plain: `/._-\:`, invoke: "& ", quote: quoter("'", "'", "''", "’", "’’", "‘", "‘‘")}
-		before, after = "try { ", " 2>$null } catch {}; exit 0"
+	case goos != "windows" && shell == NoShell:
+		posix.before = `/bin/sh -c '"$@" 2>/dev/null || true' sh `
+		return posix
+	case goos != "windows":
+		posix.after = " 2>/dev/null || true"
+		return posix
+	case shell == NoShell:
+		// Without "call", cmd.exe would strip the quotes of the path.
+		return dialect{quotes: `"`, plain: `/._-\:`, quote: quoter(`"`), before: "cmd /d /c call ", after: " & exit 0"}
+	case shell == PowerShell:
+		// PowerShell takes ’ for a quote.
+		return dialect{
+			quotes: `'"`, plain: `/._-\:`, invoke: "& ", quote: quoter("'", "'", "''", "’", "’’", "‘", "‘‘"),
+			before: "try { ", after: " 2>$null } catch {}; exit 0",
+		}
 	}
-	if launch == host.StrictShell || launch == host.AnyShell {
-		d.before, d.after = before, after
-	}
-	return d
+	// PowerShell runs a quoted program only after "&", which Bash cannot parse, so the quotes
+	// start inside the word. To cmd.exe the end is three more arguments, which a hook ignores.
+	return dialect{quotes: `'"`, plain: "/._-:", quote: quoteInside, slashes: true, after: " ; exit 0"}
 }
 
 func quoter(mark string, replacements ...string) func(string) string {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/agent-tripwire/tripwire/settings"
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 // Plan is the edits to one target.
@@ -16,6 +17,9 @@ type Plan struct {
 
 	home  settings.Home
 	stale []receipt // Of files that the owner has unwired by hand.
+	// renewed are of files that stay as they are, and whose hash was not known.
+	renewed []receipt
+	again   func() (*Plan, error)
 }
 
 // Change is the edit to one file.
@@ -48,50 +52,72 @@ func (p *Plan) Diff() string {
 	return text.String()
 }
 
-// Apply writes the plan. If it stops part way, running it again finishes the job.
-func (p *Plan) Apply() error {
-	for _, change := range p.Changes {
-		if err := change.check(); err != nil {
-			return err
-		}
-	}
-	for _, change := range p.Changes {
-		if err := change.apply(p.home); err != nil {
-			return err
-		}
-	}
-	var err error
-	for _, r := range p.stale {
-		err = errors.Join(err, r.discard(p.home))
-	}
-	return err
-}
+// maxAttempts is how often a plan is made before a file counts as too busy.
+const maxAttempts = 8
 
-// check finds what would stop a write, before the first one is made.
-func (c Change) check() error {
-	now, err := readFile(c.Path)
-	if err == nil && now != c.before {
-		err = errors.New("another program has just changed it; try again")
-	}
-	if err == nil && now.exists {
-		err = writable(c.Path)
+// Apply writes the plan. If a host saves one of the files meanwhile, it plans again
+// from what the host saved. If it stops part way, running it again finishes the job.
+func (p *Plan) Apply() error {
+	last, err := p, p.write()
+	for attempt := 1; errors.Is(err, errChanged) && attempt < maxAttempts; attempt++ {
+		if last, err = p.again(); err == nil {
+			err = last.write()
+		}
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", c.Path, err)
+		return err
+	}
+	for _, r := range last.renewed {
+		err = errors.Join(err, store.Save(r.file(p.home), r))
+	}
+	// The receipts go last, since each new plan needs them.
+	return errors.Join(err, discard(p.home, last.spentReceipts()))
+}
+
+func (p *Plan) write() error {
+	if err := p.each(Change.check); err != nil {
+		return err
+	}
+	if err := p.each(func(c Change) error { return c.write(p.home) }); err != nil {
+		return err
+	}
+	// A host that had read a file before our write may have saved over it since.
+	return p.each(func(c Change) error { return holds(c.Path, c.after) })
+}
+
+func (p *Plan) each(step func(Change) error) error {
+	for _, change := range p.Changes {
+		if err := step(change); err != nil {
+			return fmt.Errorf("%s: %w", change.Path, err)
+		}
 	}
 	return nil
 }
 
-func (c Change) apply(home settings.Home) error {
-	if c.wiring {
-		// The receipt comes first, so that no edit is ever without one.
-		if err := c.receipt.save(home); err != nil {
-			return err
+func (p *Plan) spentReceipts() []receipt {
+	spent := p.stale
+	for _, change := range p.Changes {
+		if !change.wiring {
+			spent = append(spent, change.receipt)
 		}
-		return writeFile(c.Path, c.after)
 	}
-	if err := writeFile(c.Path, c.after); err != nil {
+	return spent
+}
+
+// check finds what would stop a write, before the first one is made.
+func (c Change) check() error {
+	if err := holds(c.Path, c.before); err != nil || !c.before.exists {
 		return err
 	}
-	return c.receipt.discard(home)
+	return writable(c.Path)
+}
+
+func (c Change) write(home settings.Home) error {
+	// The receipt comes first, so that no edit is ever without one.
+	if c.wiring {
+		if err := store.Save(c.receipt.file(home), c.receipt); err != nil {
+			return err
+		}
+	}
+	return writeFile(c.Path, c.before, c.after)
 }

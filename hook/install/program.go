@@ -15,8 +15,8 @@ import (
 // Program is the tripwire that hosts are to run. They filter the environment, so
 // both paths are written out.
 type Program struct {
-	Path string
-	Home settings.Home
+	Path string        `json:"path"`
+	Home settings.Home `json:"home"`
 }
 
 // Running returns this program. It keeps a symlink by which it was started, as
@@ -70,16 +70,17 @@ func (p Program) recognise(words []string) (found Program, args []string, ok boo
 	return found, args, true
 }
 
-// call is one of our verbs, as a host is to run it.
-type call struct {
-	program Program
-	args    []string
+// Call is one of our verbs, as a host is to run it.
+type Call struct {
+	Program Program
+	Args    []string
 }
 
-func (c call) words() []string { return c.program.command(c.args...) }
+// Words returns the program and all its arguments.
+func (c Call) Words() []string { return c.Program.command(c.Args...) }
 
-// madeBy reports whether the words are this call, by whichever tripwire.
-func (c call) madeBy(words []string) (Program, bool) {
-	found, args, ok := c.program.recognise(words)
-	return found, ok && slices.Equal(args, c.args)
+// MadeBy reports whether the words are this call by any tripwire, and returns it as that one's.
+func (c Call) MadeBy(words []string) (Call, bool) {
+	found, args, ok := c.Program.recognise(words)
+	return Call{found, c.Args}, ok && slices.Equal(args, c.Args)
 }

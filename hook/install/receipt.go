@@ -3,7 +3,6 @@ package install
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/agent-tripwire/tripwire/hook/host"
 	"github.com/agent-tripwire/tripwire/settings"
 	"github.com/agent-tripwire/tripwire/settings/store"
 )
@@ -26,14 +24,30 @@ type receipt struct {
 	Path    string   `json:"path"`
 	Wrapped bool     `json:"wrapped,omitempty"`
 	Created bool     `json:"created,omitempty"`
-	Folders []string `json:"folders,omitempty"` // Those that we made, deepest first.
-	Claims  claims   `json:"claims,omitzero"`
-	// Host and Profile say whose file it is, unless it is a plugin's or is wrapped.
-	Host    string       `json:"host,omitempty"`
-	Profile host.Profile `json:"profile,omitempty"`
+	Folders []string `json:"folders,omitempty"` // Those that we made.
+	Claims  Claims   `json:"claims,omitzero"`
+	Owner            // It is zero for a plugin's file, and for one that is wrapped.
 	// Mend turns the bare text that has this hash into the original.
 	Bare string       `json:"bare"`
 	Mend []udiff.Edit `json:"mend,omitempty"`
+}
+
+// Owner says whose files a target's are.
+type Owner struct {
+	Host string `json:"host,omitempty"`
+	// Profile is the value of the variable that moved the host's folder, if one did.
+	Profile string `json:"profile,omitempty"`
+}
+
+// Owners returns each that has been wired from this home, and not unwired since.
+func Owners(home settings.Home) []Owner {
+	var owners []Owner
+	for _, r := range receipts(home) {
+		if r.Host != "" && !slices.Contains(owners, r.Owner) {
+			owners = append(owners, r.Owner)
+		}
+	}
+	return owners
 }
 
 const receiptFolder = "installed"
@@ -51,15 +65,10 @@ func (r *receipt) file(home settings.Home) string {
 // loadReceipt returns a blank receipt if there is none. Uninstall works without.
 func (c *config) loadReceipt(home settings.Home) receipt {
 	blank := receipt{Path: c.path, Wrapped: c.wrapped != nil}
-	if r, ok := readReceipt(blank.file(home)); ok && r.Path == c.path {
+	if r, err := store.Load[receipt](blank.file(home)); err == nil && r.Path == c.path {
 		return r
 	}
 	return blank
-}
-
-func readReceipt(name string) (r receipt, ok bool) {
-	data, err := store.ReadText(name)
-	return r, err == nil && json.Unmarshal(data, &r) == nil
 }
 
 // receipts returns all those in a home, by path.
@@ -67,7 +76,7 @@ func receipts(home settings.Home) []receipt {
 	var all []receipt
 	entries, _ := os.ReadDir(home.Path(receiptFolder))
 	for _, entry := range entries {
-		if r, ok := readReceipt(home.Path(receiptFolder, entry.Name())); ok {
+		if r, err := store.Load[receipt](home.Path(receiptFolder, entry.Name())); err == nil {
 			all = append(all, r)
 		}
 	}
@@ -94,6 +103,15 @@ func (r *receipt) note(original file, bare string) {
 	}
 }
 
+// inherit takes over the folders that were made for a retired file, and that hold this one too.
+func (r *receipt) inherit(retired receipt) {
+	for _, dir := range retired.Folders {
+		if strings.HasPrefix(r.Path, dir+string(filepath.Separator)) && !slices.Contains(r.Folders, dir) {
+			r.Folders = append(r.Folders, dir)
+		}
+	}
+}
+
 // restore returns the original file, unless someone has edited it since.
 func (r *receipt) restore(bare file) file {
 	if left := strings.TrimSpace(bare.text); r.Created && (left == "" || left == "{}") || r.blank() && left == "" {
@@ -105,26 +123,22 @@ func (r *receipt) restore(bare file) file {
 	return bare
 }
 
-func (r *receipt) save(home settings.Home) error {
-	data, err := json.Marshal(r)
-	if err != nil {
-		return err
+// discard removes receipts, and the folders of ours that are then empty.
+func discard(home settings.Home, spent []receipt) (failures error) {
+	var folders []string
+	for _, r := range spent {
+		if err := os.Remove(r.file(home)); !errors.Is(err, fs.ErrNotExist) {
+			failures = errors.Join(failures, err)
+			folders = slices.Concat(folders, r.Folders, []string{home.Path(receiptFolder), string(home)})
+		}
 	}
-	return store.Replace(r.file(home), data)
-}
-
-// discard removes the receipt, and the folders that it leaves empty.
-func (r *receipt) discard(home settings.Home) error {
-	err := os.Remove(r.file(home))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	for _, dir := range slices.Concat(r.Folders, []string{home.Path(receiptFolder), string(home)}) {
+	slices.Sort(folders)
+	for _, dir := range slices.Backward(folders) {
 		if info, err := os.Lstat(dir); err == nil && info.IsDir() {
 			_ = os.Remove(dir) // One that holds anything stays.
 		}
 	}
-	return err
+	return failures
 }
 
 func missingFolders(path string) []string {

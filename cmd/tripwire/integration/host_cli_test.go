@@ -32,15 +32,24 @@ type hostCLI struct {
 // hostCanary is in the arguments of every refused call.
 const hostCanary = "zebra7781"
 
-func (r *hostRig) npm(path string) string { return tool(r.t, "node", "node_modules", path) }
+// npm returns a file of a host's package, in the release that the rig is for.
+func (r *hostRig) npm(path string) string {
+	if r.oldest {
+		return tool(r.t, "node-oldest", "node_modules", path)
+	}
+	return tool(r.t, "node", "node_modules", path)
+}
 
 func (r *hostRig) safetyNet(event, flag string) string {
-	command := "node " + r.npm("cc-safety-net/dist/bin/cc-safety-net.js") + " hook " + flag
+	command := "node " + tool(r.t, "node", "node_modules", "cc-safety-net/dist/bin/cc-safety-net.js") + " hook " + flag
 	return fmt.Sprintf(`"hooks": {%q: [{"hooks": [{"type": "command", "command": %q}]}]}`, event, command)
 }
 
 // claudeBinary is in a package of its own. npm may not have run the script that links it.
 func (r *hostRig) claudeBinary() string {
+	if r.oldest {
+		return r.npm("@anthropic-ai/claude-code/cli.js")
+	}
 	return r.npm("@anthropic-ai/claude-code-linux-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1) + "/claude")
 }
 
@@ -49,22 +58,22 @@ func setUpClaudeCode(r *hostRig, model *scriptedModel) hostCLI {
 	r.env = append(r.env, "ANTHROPIC_BASE_URL="+model.url, "ANTHROPIC_API_KEY="+key,
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "CLAUDE_CODE_TMPDIR="+r.dir+"/tmp", "XDG_RUNTIME_DIR="+r.dir+"/tmp")
 	r.write(".claude/settings.json", `{
-  "permissions": {"deny": ["Bash(touch *)"], "allow": ["Bash(mkdir *)", "Bash(git *)", "mcp__tripwire"]},
+  "permissions": {"deny": ["Bash(touch:*)"], "allow": ["Bash(mkdir:*)", "Bash(git:*)", "mcp__tripwire"]},
   `+r.safetyNet("PreToolUse", "--claude-code")+"\n}\n")
 	r.write(".claude.json", fmt.Sprintf(`{"hasCompletedOnboarding": true, "customApiKeyResponses": {"approved": [%q]},
   "projects": {%q: {"hasTrustDialogAccepted": true}}}`, key, r.project))
 	r.dropRoot()
 	shell := func(command string) modelCall { return modelCall{"Bash", fmt.Sprintf(`{"command":%q}`, command)} }
 	return hostCLI{
-		headless:    []string{r.claudeBinary(), "--permission-mode", "manual", "-p", "go"},
-		interactive: []string{r.claudeBinary(), "--permission-mode", "manual"},
+		headless:    []string{r.claudeBinary(), "--permission-mode", "default", "-p", "go"},
+		interactive: []string{r.claudeBinary(), "--permission-mode", "default"},
 		config:      ".claude/settings.json",
 		trust:       func() {},
 		shell:       shell,
 		digestTool:  "mcp__tripwire__tripwire_digest",
 		drilled:     modelCall{"Read", fmt.Sprintf(`{"file_path":%q}`, r.project+"/"+hostCanary)},
 		dangerous:   shell("cp notes.txt " + hostCanary),
-		ready:       "❯", dialog: "Do you want to", peek: "/tripwire peek",
+		ready:       "❯|for shortcuts", dialog: "Do you want to", peek: "/tripwire peek",
 	}
 }
 
@@ -89,11 +98,15 @@ env_key = "SCRIPTED_KEY"
 trust_level = "trusted"
 `, model.url, r.project))
 	codex := r.npm(".bin/codex")
+	interactive, trust := []string{codex, "--no-alt-screen", "-a", "on-request"}, func() {}
+	if !r.oldest { // That one has no daemon, and asks for no trust.
+		interactive, trust = append(interactive, "--no-daemon"), r.trustCodexHooks
+	}
 	return hostCLI{
 		headless:    []string{codex, "exec", "go"},
-		interactive: []string{codex, "--no-daemon", "--no-alt-screen", "-a", "on-request"},
+		interactive: interactive,
 		config:      ".codex/hooks.json",
-		trust:       r.trustCodexHooks,
+		trust:       trust,
 		shell: func(command string) modelCall {
 			return modelCall{"exec_command", fmt.Sprintf(`{"cmd":%q,"login":false}`, command)}
 		},

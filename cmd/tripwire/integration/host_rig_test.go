@@ -30,6 +30,8 @@ type hostRig struct {
 	program string
 	env     []string
 	user    *syscall.Credential
+	// oldest chooses each host's oldest release that is supported, in place of its newest.
+	oldest bool
 }
 
 func newHostRig(t *testing.T) *hostRig {

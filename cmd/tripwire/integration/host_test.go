@@ -19,12 +19,15 @@ func eachRealHost(t *testing.T, test func(name string, r *hostRig, model *script
 	for name, setUp := range map[string]func(*hostRig, *scriptedModel) hostCLI{
 		"claude-code": setUpClaudeCode, "codex": setUpCodex, "gemini": setUpGemini,
 	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			r := newHostRig(t)
-			model := startModel(t)
-			test(name, r, model, setUp(r, model))
-		})
+		for _, release := range []string{"oldest", "newest"} {
+			t.Run(name+"/"+release, func(t *testing.T) {
+				t.Parallel()
+				r := newHostRig(t)
+				r.oldest = release == "oldest"
+				model := startModel(t)
+				test(name, r, model, setUp(r, model))
+			})
+		}
 	}
 }
 
@@ -92,7 +95,7 @@ func TestHostTerminalShowsADeclinedDialog(t *testing.T) {
 		r.tripwire("install")
 		model.play(cli.dangerous)
 		term := r.openTerminal(cli.interactive...)
-		if name == "codex" {
+		if name == "codex" && !r.oldest {
 			term.await("Hooks need review")
 			term.press("Down")
 			term.press("Enter")
@@ -102,6 +105,9 @@ func TestHostTerminalShowsADeclinedDialog(t *testing.T) {
 		term.await(cli.dialog)
 		term.press("Escape")
 		term.await("(?i)interrupted|cancel+ed")
+		if name == "claude-code" && !r.oldest { // No other tells of it before the next prompt.
+			r.awaitRows(name, events.ApprovalDenied)
+		}
 
 		turns := model.turns()
 		term.submit(cli.peek)
@@ -154,17 +160,26 @@ func TestHostCodexStillTrustsAGuardAddedAfterUs(t *testing.T) {
 	after("install", trusted)
 }
 
-// Gemini CLI refuses a call whose hook cannot be started.
-func TestHostGeminiWorksWithTheBinaryGone(t *testing.T) {
+func TestHostWorksWithTheBinaryGone(t *testing.T) {
+	eachRealHost(t, func(_ string, r *hostRig, model *scriptedModel, cli hostCLI) {
+		r.tripwire("install")
+		cli.trust()
+		r.check(os.Remove(r.program))
+		model.play(cli.shell("mkdir allowed"), cli.shell("touch "+hostCanary))
+		r.run(cli.headless[0], cli.headless[1:]...)
+		if !r.made("allowed") || r.made(hostCanary) {
+			r.t.Errorf("the allowed call ran: %t; the refused one ran: %t", r.made("allowed"), r.made(hostCanary))
+		}
+	})
+}
+
+func TestHostClaudeCodeRecordsASessionWithNoTranscript(t *testing.T) {
 	t.Parallel()
 	r := newHostRig(t)
 	model := startModel(t)
-	cli := setUpGemini(r, model)
+	cli := setUpClaudeCode(r, model)
 	r.tripwire("install")
-	r.check(os.Remove(r.program))
-	model.play(cli.shell("mkdir allowed"))
-	r.run(cli.headless[0], cli.headless[1:]...)
-	if !r.made("allowed") {
-		t.Error("the call did not run")
-	}
+	model.play(cli.shell("touch "+hostCanary), cli.shell("mkdir allowed"))
+	r.run(r.claudeBinary(), append(cli.headless[1:], "--no-session-persistence")...)
+	r.awaitRows("claude-code", events.HookRefused)
 }

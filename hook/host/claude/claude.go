@@ -14,7 +14,8 @@ var Host = &host.Host{
 	Name: "claude-code", Title: "Claude Code", Command: "claude",
 	Folder:         host.Folder{Name: ".claude", Variable: "CLAUDE_CONFIG_DIR"},
 	ShellVariables: []string{"CLAUDECODE"},
-	Wire:           wiring,
+	Wire:           wire,
+	WirePlugin:     wirePlugin,
 	Hooks:          hooks{},
 	Store: host.Store{
 		Archives: func(dir string) []host.Archive { return []host.Archive{{Root: dir, Pattern: "projects/**"}} },

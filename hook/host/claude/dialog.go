@@ -1,14 +1,17 @@
 package claude
 
 import (
+	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/agent-tripwire/tripwire/hook"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/hook/host"
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 // A session that ends on an approval dialog writes no result for the call, and
@@ -64,4 +67,24 @@ func waitingCall(p host.Payload) (hook.Call, bool) {
 		return hook.Call{}, false
 	}
 	return waiting[0], true
+}
+
+// dialogTimeout is how long a hook waits for an approval dialog to be answered.
+const dialogTimeout = 10 * time.Minute
+
+// awaitAnswer returns once the call in an approval dialog has started or ended. No event
+// that older releases accept follows a "No", so the async hook of its opening waits for it.
+func awaitAnswer(ctx context.Context, p host.Payload) {
+	// The call, like a result, is written a moment after the hook has started.
+	host.Poll(ctx, resultTimeout, func() bool { return false })
+	var seen store.Stamp
+	asked, open := waitingCall(p)
+	host.Poll(ctx, dialogTimeout, func() bool {
+		if stamp := store.StampOf(p.Text(fields.Transcript)); open && stamp != seen {
+			seen = stamp
+			call, waiting := waitingCall(p)
+			open = waiting && call.ID == asked.ID
+		}
+		return !open
+	})
 }

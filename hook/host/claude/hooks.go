@@ -65,6 +65,8 @@ func (hooks) Decode(p host.Payload) (host.Event, bool) {
 		if agent != "" {
 			event.Await = func(ctx context.Context) { awaitResults(ctx, calls, agent) }
 		}
+	case "PermissionRequest":
+		event.Await = func(ctx context.Context) { awaitAnswer(ctx, p) }
 	case "Notification":
 		if p.Text(fields.Notification) == "permission_prompt" {
 			event.Moment = host.Dialog

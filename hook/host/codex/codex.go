@@ -12,7 +12,7 @@ var Host = &host.Host{
 	Name: "codex", Title: "Codex", Command: "codex",
 	Folder:         host.Folder{Name: ".codex", Variable: "CODEX_HOME"},
 	ShellVariables: []string{"CODEX_THREAD_ID", "CODEX_CI", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED"},
-	Wire:           wiring,
+	Wire:           wire,
 	Hooks:          hooks{},
 	Store: host.Store{
 		Archives: func(dir string) []host.Archive {

@@ -12,7 +12,7 @@ var Host = &host.Host{
 	Folder:             host.Folder{Name: ".gemini", ParentVariable: "GEMINI_CLI_HOME"},
 	ShellVariables:     []string{"GEMINI_CLI"},
 	PromptsAreCommands: true, // And it renames both of two that clash.
-	Wire:               wiring,
+	Wire:               wire,
 	Hooks:              hooks{},
 	Store: host.Store{
 		Archives: func(dir string) []host.Archive { return []host.Archive{{Root: dir, Pattern: "tmp/*/chats/**"}} },

@@ -8,6 +8,6 @@ import "github.com/agent-tripwire/tripwire/hook/host"
 var Host = &host.Host{
 	Name: "hermes", Title: "Hermes", Command: "hermes",
 	Folder: host.Folder{Name: ".hermes", Variable: "HERMES_HOME"},
-	Wire:   wiring,
+	Wire:   wire,
 	Hooks:  hooks{},
 }

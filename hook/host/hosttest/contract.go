@@ -23,6 +23,7 @@ var (
 		"a refusal is one row":                    oneRow,
 		"output that imitates a refusal is none":  imitation,
 		"a drilled call is one row":               drilled,
+		"only the check before a call ends early": onlyBeforeCallEndsEarly,
 		"the check before a call writes nothing":  beforeCallIsIdle,
 		"the command is answered, and only it is": command,
 		"a bad payload is counted":                badPayload,

@@ -8,11 +8,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/agent-tripwire/tripwire/hook/install/edit"
 )
 
-// Servers returns the stdio servers in an MCP client's JSON config, each behind
+// Wrapping returns the stdio servers in an MCP client's JSON config, each behind
 // `tripwire wrap`. With no names it is all of them.
-func Servers(p Program, path string, names []string) (*Target, error) {
+func Wrapping(p Program, path string, names []string) (*Target, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
@@ -23,10 +25,27 @@ func Servers(p Program, path string, names []string) (*Target, error) {
 	return servers(p, path, names), nil
 }
 
+// AndWrapped returns the targets and every MCP config that was wrapped from this
+// home, in the order in which to uninstall them.
+func AndWrapped(p Program, targets []*Target) []*Target {
+	for _, r := range receipts(p.Home) {
+		if !r.Wrapped {
+			continue
+		}
+		// A host's file may be wrapped too. Its bytes come back if the later edit is undone first.
+		if t := servers(p, r.Path, nil); t.files[0].editedLast(p.Home) {
+			targets = slices.Insert(targets, 0, t)
+		} else {
+			targets = append(targets, t)
+		}
+	}
+	return targets
+}
+
 func servers(p Program, path string, names []string) *Target {
 	w := wrappers{p, names}
-	c := &config{path: path, parts: []part{w}, wrapped: &w}
-	return &Target{Title: "MCP config", Next: []string{"Next: restart the app that reads it."}, home: p.Home, files: []*config{c}}
+	c := &config{path: path, parts: []Part{w}, wrapped: &w}
+	return &Target{Title: "MCP config", Wiring: Wiring{FirstUse: "restart the app that reads it"}, program: p, files: []*config{c}}
 }
 
 // wrappers is `tripwire wrap` in front of a config's servers.
@@ -37,16 +56,16 @@ type wrappers struct {
 
 // server is one entry of an MCP config.
 type server struct {
-	node
+	edit.Node
 	name string
 }
 
 // serversIn knows Claude Desktop's and Cursor's form, VS Code's mcp.json and its settings.json.
-func serversIn(root node) []server {
+func serversIn(root edit.Node) []server {
 	var all []server
-	for _, list := range []node{root.get("mcpServers"), root.get("servers"), root.get("mcp").get("servers")} {
-		entries := list.items()
-		for i, name := range list.keys() {
+	for _, list := range []edit.Node{root.Get("mcpServers"), root.Get("servers"), root.Get("mcp").Get("servers")} {
+		entries := list.Items()
+		for i, name := range list.Keys() {
 			all = append(all, server{entries[i], name})
 		}
 	}
@@ -54,11 +73,11 @@ func serversIn(root node) []server {
 }
 
 func (s server) isStdio() bool {
-	return s.get("command").text() != "" && slices.Contains([]string{"", "stdio"}, s.get("type").text())
+	return s.Get("command").Text() != "" && slices.Contains([]string{"", "stdio"}, s.Get("type").Text())
 }
 
 // chosen returns the stdio servers that were named, or all.
-func (w wrappers) chosen(root node) ([]server, error) {
+func (w wrappers) chosen(root edit.Node) ([]server, error) {
 	stdio := slices.DeleteFunc(serversIn(root), func(s server) bool { return !s.isStdio() })
 	var known []string
 	for _, s := range stdio {
@@ -72,9 +91,24 @@ func (w wrappers) chosen(root node) ([]server, error) {
 	return slices.DeleteFunc(stdio, func(s server) bool { return len(w.names) > 0 && !slices.Contains(w.names, s.name) }), nil
 }
 
+// unwatched names, with the fix, each server that has no relay in front of it. A URL may hold a secret.
+func (w wrappers) unwatched(root edit.Node) (notes []string) {
+	for _, s := range serversIn(root) {
+		if _, _, ours := w.program.recognise(wordsOf(s.Node)); ours {
+			continue
+		}
+		if s.isStdio() {
+			notes = append(notes, fmt.Sprintf("Server %q is not watched: name it too, or name none.", s.name))
+		} else {
+			notes = append(notes, fmt.Sprintf("Server %q is not watched, as it is no stdio server: unless it has one, put `tripwire proxy --to URL` in front of it.", s.name))
+		}
+	}
+	return notes
+}
+
 // wrapper returns how many of a server's words are the wrapper's, up to its "--".
 func (w wrappers) wrapper(s server) int {
-	words := s.words()
+	words := wordsOf(s.Node)
 	_, args, ok := w.program.recognise(words)
 	if end := slices.Index(words, "--") + 1; ok && args[0] == "wrap" && end < len(words) {
 		return end
@@ -84,7 +118,7 @@ func (w wrappers) wrapper(s server) int {
 
 // asWritten returns the name in a wrapper that is just as we write one.
 func (w wrappers) asWritten(s server) (name string, ok bool) {
-	found, args, _ := w.program.recognise(s.words())
+	found, args, _ := w.program.recognise(wordsOf(s.Node))
 	if w.wrapper(s) > 0 && filepath.IsAbs(found.Path) && args[1] == "--name" && slices.Index(args, "--") == 3 {
 		return args[2], true
 	}
@@ -92,7 +126,7 @@ func (w wrappers) asWritten(s server) (name string, ok bool) {
 }
 
 // claimed reports whether we wrapped a server, which may have been renamed since.
-func (w wrappers) claimed(s server, c *claims) (ours, hadArgs bool) {
+func (w wrappers) claimed(s server, c *Claims) (ours, hadArgs bool) {
 	if hadArgs, ours = c.Wrappers[s.name]; ours {
 		return true, hadArgs
 	}
@@ -104,15 +138,15 @@ func (w wrappers) claimed(s server, c *claims) (ours, hadArgs bool) {
 // stranded reports whether a server has a wrapper like ours whose binary is gone.
 func (w wrappers) stranded(s server) bool {
 	name, alike := w.asWritten(s)
-	_, err := exec.LookPath(s.words()[0])
+	_, err := exec.LookPath(wordsOf(s.Node)[0])
 	return alike && name == s.name && err != nil
 }
 
-func (w wrappers) add(text string, c *claims) (string, error) {
-	return editJSON(text, func(root node) error {
+func (w wrappers) Add(text string, c *Claims) (string, error) {
+	return edit.JSON(text, func(root edit.Node) error {
 		servers, err := w.chosen(root)
 		if err == nil && len(servers) == 0 {
-			return errors.New(`it lists no stdio server under "mcpServers" or "servers"`)
+			return errors.New(strings.Join(append([]string{`it lists no stdio server under "mcpServers" or "servers"`}, w.unwatched(root)...), ". "))
 		}
 		for _, s := range servers {
 			err = errors.Join(err, w.wrap(s, c))
@@ -121,8 +155,8 @@ func (w wrappers) add(text string, c *claims) (string, error) {
 	})
 }
 
-func (w wrappers) wrap(s server, c *claims) error {
-	found, args, ours := w.program.recognise(s.words())
+func (w wrappers) wrap(s server, c *Claims) error {
+	found, args, ours := w.program.recognise(wordsOf(s.Node))
 	wrapper := w.program.command("wrap", "--name", s.name, "--")
 	claimed, hadArgs := w.claimed(s, c)
 	switch {
@@ -135,22 +169,22 @@ func (w wrappers) wrap(s server, c *claims) error {
 	if c.Wrappers == nil {
 		c.Wrappers = map[string]bool{}
 	}
-	c.Wrappers[s.name] = s.get("args").array() != nil
-	if isCommandLine(s.words()[0]) {
+	c.Wrappers[s.name] = s.Get("args").IsArray()
+	if isCommandLine(wordsOf(s.Node)[0]) {
 		return fmt.Errorf(`server %q has arguments in its "command"; move them to "args", or name only the other servers`, s.name)
 	}
-	list, err := s.ensure("args", "[]")
+	list, err := s.Ensure("args", "[]")
 	if err != nil {
 		return fmt.Errorf("server %q: %w", s.name, err)
 	}
-	command := s.get("command")
+	command := s.Get("command")
 	// The server's own words move as they are written.
-	list.insert(0, encode(""))
-	list.array().Elements[0].Value = command.value.Value
+	list.Insert(0, edit.Encode(""))
+	list.Items()[0].Take(command)
 	for _, word := range slices.Backward(wrapper[1:]) {
-		list.insert(0, encode(word))
+		list.Insert(0, edit.Encode(word))
 	}
-	command.replace(encode(wrapper[0]))
+	command.Replace(edit.Encode(wrapper[0]))
 	return nil
 }
 
@@ -169,18 +203,18 @@ func (w wrappers) unwrap(s server, hadArgs bool) {
 	if count == 0 {
 		return
 	}
-	list := s.get("args")
-	s.get("command").value.Value = list.array().Elements[count-1].Value
+	list := s.Get("args")
+	s.Get("command").Take(list.Items()[count-1])
 	for range count {
-		list.drop(0)
+		list.Drop(0)
 	}
 	if !hadArgs {
-		s.prune("args")
+		s.Prune("args")
 	}
 }
 
-func (w wrappers) remove(text string, c *claims) (string, error) {
-	return editJSON(text, func(root node) error {
+func (w wrappers) Remove(text string, c *Claims) (string, error) {
+	return edit.JSON(text, func(root edit.Node) error {
 		servers, err := w.chosen(root)
 		for _, s := range servers {
 			// One that the owner names is unwrapped whoever wrapped it.

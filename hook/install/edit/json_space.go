@@ -1,4 +1,4 @@
-package install
+package edit
 
 import (
 	"bytes"
@@ -15,7 +15,7 @@ type slot struct {
 }
 
 // slots returns the items, and what stands before the closing bracket.
-func (n node) slots() (slots []slot, end *hujson.Extra) {
+func (n Node) slots() (slots []slot, end *hujson.Extra) {
 	if object := n.object(); object != nil {
 		for i := range object.Members {
 			slots = append(slots, slot{&object.Members[i].Name.BeforeExtra, &object.Members[i].Value})
@@ -45,7 +45,7 @@ func cutSpace(extra hujson.Extra) (comments, space []byte) {
 }
 
 // spaceLast lays out an item that was just added at the end, and returns it.
-func (n node) spaceLast() node {
+func (n Node) spaceLast() Node {
 	slots, end := n.slots()
 	last := len(slots) - 1
 	comments, closing := cutSpace(*end)
@@ -65,11 +65,11 @@ func (n node) spaceLast() node {
 		gap = " "
 	}
 	*slots[last].lead, *end = slices.Concat(comments, []byte(gap)), closing
-	return n.items()[last]
+	return n.Items()[last]
 }
 
 // spaceInserted lays out an item that was just put in front of another.
-func (n node) spaceInserted(i int) {
+func (n Node) spaceInserted(i int) {
 	slots, _ := n.slots()
 	lead, next := slots[i].lead, slots[i+1].lead
 	if margin, ownLine := marginIn(*next); ownLine {
@@ -81,7 +81,7 @@ func (n node) spaceInserted(i int) {
 }
 
 // closeGap hands the comments of an item that is about to go to whatever follows it.
-func (n node) closeGap(i int) {
+func (n Node) closeGap(i int) {
 	slots, next := n.slots()
 	gone := slots[i]
 	if i+1 < len(slots) {

@@ -1,4 +1,4 @@
-package install
+package edit
 
 import (
 	"slices"
@@ -32,3 +32,11 @@ func endLine(text string) string {
 func isBlank(line string) bool { return strings.TrimSpace(line) == "" }
 
 func indentOf(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }
+
+// lineEnding returns the one that the text uses.
+func lineEnding(text string) string {
+	if strings.Contains(text, "\r\n") {
+		return "\r\n"
+	}
+	return "\n"
+}

@@ -1,4 +1,4 @@
-package install
+package edit
 
 import (
 	"errors"
@@ -9,34 +9,35 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// yamlFile is a YAML text that is edited by lines, as encoding it again would lose its layout.
-type yamlFile struct {
+// YAML is a YAML text that is edited by lines, as encoding it again would lose its layout.
+type YAML struct {
 	lines lines
-	root  *yaml.Node
+	Root  *yaml.Node
 }
 
-func parseYAML(text string) (yamlFile, error) {
+// ParseYAML reads a text that is empty, or a mapping in block style.
+func ParseYAML(text string) (YAML, error) {
 	var document yaml.Node
 	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
-		return yamlFile{}, errors.New("not valid YAML: " + strings.TrimPrefix(err.Error(), "yaml: "))
+		return YAML{}, errors.New("not valid YAML: " + strings.TrimPrefix(err.Error(), "yaml: "))
 	}
-	f := yamlFile{linesOf(text), &yaml.Node{}}
+	f := YAML{linesOf(text), &yaml.Node{}}
 	if len(document.Content) > 0 && document.Content[0].Tag != "!!null" {
-		if f.root = document.Content[0]; f.root.Kind != yaml.MappingNode || f.root.Style == yaml.FlowStyle {
-			return yamlFile{}, errors.New("it must be a YAML mapping with one key a line")
+		if f.Root = document.Content[0]; f.Root.Kind != yaml.MappingNode || f.Root.Style == yaml.FlowStyle {
+			return YAML{}, errors.New("it must be a YAML mapping with one key a line")
 		}
 	}
 	return f, nil
 }
 
-// lookup follows keys down from a node. Where there is no such key, it returns empty nodes.
-func lookup(n *yaml.Node, path ...string) (key, value *yaml.Node) {
+// Lookup follows keys down from a node. Where there is no such key, it returns empty nodes.
+func Lookup(n *yaml.Node, path ...string) (key, value *yaml.Node) {
 	for i := len(n.Content) - 2; i >= 0 && n.Kind == yaml.MappingNode; i -= 2 {
 		if n.Content[i].Value != path[0] {
 			continue
 		}
 		if len(path) > 1 {
-			return lookup(n.Content[i+1], path[1:]...)
+			return Lookup(n.Content[i+1], path[1:]...)
 		}
 		return n.Content[i], n.Content[i+1]
 	}
@@ -44,7 +45,7 @@ func lookup(n *yaml.Node, path ...string) (key, value *yaml.Node) {
 }
 
 // end returns the index of the line after the block that starts on a line, counted from 1.
-func (f yamlFile) end(line int) int {
+func (f YAML) end(line int) int {
 	first := f.lines[line-1]
 	margin, end := len(indentOf(first)), line
 	for i := line; i < len(f.lines); i++ {
@@ -61,20 +62,25 @@ func (f yamlFile) end(line int) int {
 	return end
 }
 
+// IsBlockItem reports whether an entry of a list has lines of its own, and so can be edited.
+func (f YAML) IsBlockItem(entry *yaml.Node) bool {
+	return entry.Style != yaml.FlowStyle && isListItem(f.lines[entry.Line-1])
+}
+
 func isListItem(line string) bool { return strings.HasPrefix(strings.TrimSpace(line)+" ", "- ") }
 
-// extend adds lines to the end of the block at a path, and makes the path if need be.
-func (f yamlFile) extend(path []string, added ...string) (string, error) {
+// Extend adds lines to the end of the block at a path, and makes the path if need be.
+func (f YAML) Extend(path []string, added ...string) (string, error) {
 	if err := f.refuseMerges(path); err != nil {
 		return "", err
 	}
 	if len(path) == 0 {
 		return f.lines.splice(len(f.lines), len(f.lines), added...), nil
 	}
-	key, value := lookup(f.root, path...)
-	_, top := lookup(f.root, path[0])
+	key, value := Lookup(f.Root, path...)
+	_, top := Lookup(f.Root, path[0])
 	if last := len(path) - 1; key.Line == 0 || last > 0 && top.Style == yaml.FlowStyle {
-		return f.extend(path[:last], append([]string{path[last] + ":"}, indented("  ", added)...)...)
+		return f.Extend(path[:last], append([]string{path[last] + ":"}, indented("  ", added)...)...)
 	}
 	l, margin := slices.Clone(f.lines), indentOf(f.lines[key.Line-1])+"  "
 	fits := value.Kind == yaml.SequenceNode && isListItem(added[0]) || value.Kind == yaml.MappingNode && !isListItem(added[0])
@@ -92,9 +98,9 @@ func (f yamlFile) extend(path []string, added ...string) (string, error) {
 
 // refuseMerges fails if a mapping on the path has a merge key. A key that we
 // added would override the one that it brings in, which may hold a guard.
-func (f yamlFile) refuseMerges(path []string) error {
+func (f YAML) refuseMerges(path []string) error {
 	for depth := range len(path) + 1 {
-		if key, _ := lookup(f.root, slices.Concat(path[:depth], []string{"<<"})...); key.Line > 0 {
+		if key, _ := Lookup(f.Root, slices.Concat(path[:depth], []string{"<<"})...); key.Line > 0 {
 			return fmt.Errorf(`line %d: an entry of ours could override what "<<" merges in; write those entries out in its place`, key.Line)
 		}
 	}
@@ -117,26 +123,26 @@ func indented(margin string, block []string) []string {
 	return moved
 }
 
-// cut removes the block that starts on a line, and each key of the path to it that is then empty.
-func (f yamlFile) cut(line int, path ...string) (string, error) {
+// Cut removes the block that starts on a line, and each key of the path to it that is then empty.
+func (f YAML) Cut(line int, path ...string) (string, error) {
 	text := f.lines.splice(line-1, f.end(line))
-	f, err := parseYAML(text)
+	f, err := ParseYAML(text)
 	if err != nil || len(path) == 0 {
 		return text, err
 	}
-	key, value := lookup(f.root, path...)
+	key, value := Lookup(f.Root, path...)
 	if value.Tag != "!!null" {
 		return text, nil
 	}
 	if strings.Contains(f.lines[key.Line-1], "#") {
 		return text, nil
 	}
-	return f.cut(key.Line, path[:len(path)-1]...)
+	return f.Cut(key.Line, path[:len(path)-1]...)
 }
 
-// set rewrites a key of a mapping, as a JSON value, which is valid YAML.
-func (f yamlFile) set(mapping *yaml.Node, name string, value []byte) string {
-	key, _ := lookup(mapping, name)
+// Set rewrites a key of a mapping, as a JSON value, which is valid YAML.
+func (f YAML) Set(mapping *yaml.Node, name string, value []byte) string {
+	key, _ := Lookup(mapping, name)
 	end := key.Line
 	for line := end; line < f.end(key.Line); line++ {
 		if indent := len(indentOf(f.lines[line])); indent == key.Column-1 && !isListItem(f.lines[line]) {
