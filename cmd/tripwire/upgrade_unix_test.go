@@ -85,6 +85,25 @@ func TestAReleasedLogOpensWhole(t *testing.T) {
 	}
 }
 
+func TestAReleasedFolderRepeatsNoRowAndLosesNone(t *testing.T) {
+	// "publish" has the call id of an earlier call, and was not read yet.
+	const want = "Bash Bash deploy send sql spooled publish"
+	for _, places := range []string{"kept", "lost"} {
+		s := releasedHome(t)
+		for range 2 {
+			if places == "lost" {
+				_ = os.RemoveAll(s.path(".events.jsonl.state", "transcripts"))
+			}
+			s.run("", "scan")
+			s.run("", "record", "--tool", "sql", "--how", "hook_refused", "--session", "s4", "--call", "q1")
+			if got := s.tools(); got != want {
+				t.Fatalf("with the places %s: got %q, want %q", places, got, want)
+			}
+		}
+		s.run("", "verify")
+	}
+}
+
 func TestAReleasedDestinationHearsWhatItHadNot(t *testing.T) {
 	s := releasedHome(t)
 	s.run("", "notify")
