@@ -1,53 +1,117 @@
 package digest
 
-import "github.com/agent-tripwire/tripwire/hook/events"
+import (
+	"time"
 
-// Digest is what is new to one reader. Its size does not depend on the backlog.
+	"github.com/agent-tripwire/tripwire/digest/triage"
+	"github.com/agent-tripwire/tripwire/hook/events"
+)
+
+// Digest is what one reader is told at one time. Its size does not depend on the backlog.
 type Digest struct {
-	Unread   int
-	Machine  string
-	Head     events.Head
-	Warnings []string // Rows that are gone, edited or waiting.
-	Drill    string   // The drill's standing notice.
+	Unread  int // The rows that it is the first to tell or count.
+	Machine string
+	Head    events.Head
+	Drill   string // The drill's standing notice.
 
-	BurstCount int
-	Bursts     []Burst // The newest first.
-	Groups     []Group // The newest first.
-
-	rows    *folder
+	news    pile // In the order in which it is told.
+	now     time.Time
 	program string
 	peek    bool
-	repeats bool
+	sent    bool // Whether it goes to a destination, unasked.
+	summary bool
 }
 
 // Quiet reports whether there is nothing to say. A drill's notice does not count.
-func (d *Digest) Quiet() bool { return d.Unread == 0 && len(d.Warnings) == 0 }
+func (d *Digest) Quiet() bool { return d.news.empty() }
 
-// News reports whether it says anything that its reader has not heard. A
-// warning about rows that are still waiting stays in the text, but is news once.
-func (d *Digest) News() bool { return !d.Quiet() && !d.repeats }
+// Pages reports whether it has an urgent row that is recent enough to wake somebody.
+func (d *Digest) Pages() bool { return d.news.pages() }
+
+// Level returns the level of its highest row. A warning or a mute counts as a notice.
+func (d *Digest) Level() triage.Level {
+	level := triage.Routine
+	if len(d.news.Notes) > 0 {
+		level = triage.Notice
+	}
+	for _, group := range d.news.allGroups() {
+		level = max(level, group.Level)
+	}
+	return level
+}
+
+// Class is what sort of message a destination gets.
+type Class string
+
+// Only an UrgentMessage asks its service for high priority.
+const (
+	UrgentMessage  Class = "urgent"
+	NoticeMessage  Class = "notice"
+	SummaryMessage Class = "summary"
+	RoutineMessage Class = "routine" // Only with that min_level, or as a last chance.
+)
+
+// Class returns what sort of message the digest makes.
+func (d *Digest) Class() Class {
+	switch {
+	case d.Pages():
+		return UrgentMessage
+	case d.summary:
+		return SummaryMessage
+	case d.Level() > triage.Routine:
+		return NoticeMessage
+	default:
+		return RoutineMessage
+	}
+}
+
+// Incidents returns the sessions with urgent rows, the gravest first.
+func (d *Digest) Incidents() []*Incident { return d.news.Incidents }
+
+// Groups returns the rows that are in no incident, the highest level first.
+func (d *Digest) Groups() []*Group { return d.news.Groups }
+
+// Notes returns what it says besides the rows.
+func (d *Digest) Notes() []Note { return d.news.Notes }
 
 // Summary is a digest for programs: `--json`, and the MCP tool's structured output.
 type Summary struct {
-	Unread     int      `json:"unread" jsonschema:"how many refused calls this covers"`
-	Text       string   `json:"text" jsonschema:"the digest as a person reads it"`
-	Machine    string   `json:"machine"`
-	Head       string   `json:"head" jsonschema:"the newest row's seq and hash"`
-	Warnings   []string `json:"warnings,omitempty" jsonschema:"rows that are gone, edited or waiting"`
-	Drill      string   `json:"drill,omitempty"`
-	BurstCount int      `json:"burst_count"`
-	Bursts     []Burst  `json:"bursts"`
-	Rows       []Group  `json:"rows" jsonschema:"the newest rows, with repeats folded"`
-	Rest       []Tally  `json:"rest" jsonschema:"counts of the other rows, rarest first"`
+	Unread     int          `json:"unread" jsonschema:"how many refused calls this covers"`
+	Level      triage.Level `json:"level" jsonschema:"the highest level among them"`
+	Text       string       `json:"text" jsonschema:"the digest as a person reads it"`
+	Machine    string       `json:"machine"`
+	Head       string       `json:"head" jsonschema:"the newest row's seq and hash"`
+	Warnings   []string     `json:"warnings,omitempty" jsonschema:"rows that are gone, edited or waiting, and what keeps refusals from being seen"`
+	Mutes      []string     `json:"mutes,omitempty" jsonschema:"mutes that are new to this reader"`
+	Drill      string       `json:"drill,omitempty"`
+	BurstCount int          `json:"burst_count"`
+	Urgent     []*Incident  `json:"urgent" jsonschema:"the sessions with urgent rows, the gravest first"`
+	Rows       []*Group     `json:"rows" jsonschema:"the other rows, folded by kind, the highest level first"`
+	Unlisted   int          `json:"unlisted" jsonschema:"how many rows are in neither list"`
 }
 
 // Summary returns the digest as data, with lists of at most 20.
 func (d *Digest) Summary() Summary {
 	const listed = 20
-	groups := d.Groups[:min(len(d.Groups), listed)]
-	rest := d.rows.rest(groups)
-	return Summary{
-		Unread: d.Unread, Text: d.Text(), Machine: d.Machine, Head: d.Head.String(), Warnings: d.Warnings, Drill: d.Drill,
-		BurstCount: d.BurstCount, Bursts: d.Bursts[:min(len(d.Bursts), listed)], Rows: groups, Rest: rest[:min(len(rest), listed)],
+	shown := pile{
+		Incidents: append([]*Incident{}, d.news.Incidents[:min(len(d.news.Incidents), listed)]...),
+		Groups:    append([]*Group{}, d.news.Groups[:min(len(d.news.Groups), listed)]...),
 	}
+	s := Summary{
+		Unread: d.Unread, Level: d.Level(), Text: d.Text(), Machine: d.Machine, Head: d.Head.String(), Drill: d.Drill,
+		Urgent: shown.Incidents, Rows: shown.Groups, Unlisted: d.Unread - shown.rows(),
+	}
+	for _, incident := range d.news.Incidents {
+		if incident.Burst != nil {
+			s.BurstCount++
+		}
+	}
+	for _, note := range d.news.Notes {
+		if note.Kind == MuteNote {
+			s.Mutes = append(s.Mutes, note.Text)
+		} else {
+			s.Warnings = append(s.Warnings, note.Text)
+		}
+	}
+	return s
 }

@@ -3,15 +3,16 @@ package digest
 import (
 	"errors"
 	"flag"
-	"fmt"
 	"os"
 	"strconv"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"pgregory.net/rapid"
 
+	"github.com/agent-tripwire/tripwire/digest/triage"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/settings"
 )
@@ -98,54 +99,63 @@ func TestUnreadRowsNeverVanishInSilence(t *testing.T) {
 		in := newTestInbox(t)
 		in.add(refusal("s", "Bash", 0))
 		vanish(in)
-		if d := in.read(Owner); !d.News() || !strings.Contains(d.Text(), want) || !in.read(Owner).Quiet() {
+		if d := in.read(Owner); d.Quiet() || !strings.Contains(d.Text(), want) || !in.read(Owner).Quiet() {
 			t.Errorf("want %q once, got %s", want, d.Text())
 		}
 	}
 }
 
-func TestBursts(t *testing.T) {
-	notCounted := func(how events.How) events.Row {
-		row := refusal("a", "x", 0)
-		row.How = how
-		return row
-	}
-	for name, c := range map[string]struct {
-		rows []events.Row
-		want string
-	}{
-		"three in five minutes": {[]events.Row{refusal("a", "x", 0), refusal("a", "y", 1), refusal("a", "x", 5)}, "a 3 [{x 2} {y 1}];"},
-		"too slow":              {[]events.Row{refusal("a", "x", 0), refusal("a", "x", 3), refusal("a", "x", 6)}, ""},
-		"in two sessions":       {[]events.Row{refusal("a", "x", 0), refusal("b", "x", 0), refusal("a", "x", 0)}, ""},
-		"not verdicts":          {[]events.Row{refusal("a", "x", 0), refusal("a", "x", 0), notCounted(events.Timeout), notCounted(events.Drill), notCounted(events.Error)}, ""},
-		"out of order":          {[]events.Row{refusal("a", "x", 50), refusal("a", "x", 2), refusal("a", "x", 0), refusal("a", "x", 1)}, "a 3 [{x 3}];"},
-		"two, an hour apart": {[]events.Row{
-			refusal("a", "x", 0), refusal("a", "x", 0), refusal("a", "x", 0),
-			refusal("a", "y", 60), refusal("a", "y", 61), refusal("a", "y", 62), refusal("a", "y", 64),
-		}, "a 4 [{y 4}];a 3 [{x 3}];"},
+func TestADigestInTheMiddleOfABurstDoesNotHideIt(t *testing.T) {
+	for name, disturb := range map[string]func(path string) error{
+		"with the baseline":  func(string) error { return nil },
+		"when it is missing": os.Remove,
+		"when it is damaged": func(path string) error { return os.Truncate(path, 60) },
 	} {
-		t.Run(name, func(t *testing.T) {
-			in := newTestInbox(t)
-			in.add(c.rows...)
-			var got strings.Builder
-			for _, burst := range in.read(Owner).Bursts {
-				fmt.Fprint(&got, burst.Session, " ", burst.Count, " ", burst.Tools, ";")
+		in := newTestInbox(t)
+		for minute, tool := range []string{"Bash", "Read", "Edit"} {
+			in.add(refusal("s", tool, minute))
+			summary := in.read(Owner).Summary()
+			if summary.Unread != 1 || summary.BurstCount != minute/2 || disturb(in.baselinePath(Owner)) != nil {
+				t.Errorf("%s, after row %d: %s", name, minute+1, summary.Text)
 			}
-			if got.String() != c.want {
-				t.Errorf("got %q, want %q", got.String(), c.want)
-			}
-		})
+		}
 	}
 }
 
-func TestADigestInTheMiddleOfABurstDoesNotHideIt(t *testing.T) {
+func TestAReplacedLogStartsNoCoolDown(t *testing.T) {
 	in := newTestInbox(t)
-	for minute, want := range []int{0, 0, 1} {
-		in.add(refusal("s", "Bash", minute))
-		if d := in.read(Owner); d.BurstCount != want {
-			t.Errorf("after row %d: %s", minute+1, d.Text())
-		}
+	in.add(refusal("s", "Bash", 0), refusal("s", "Bash", 0))
+	in.read(Owner)
+	_, _ = os.Remove(in.Settings.LogPath()), os.Remove(in.Settings.StatePath("head"))
+	key := refusal("s", "Read", 1)
+	key.Aim = events.Credentials
+	if in.add(key); in.read(Owner).Level() != triage.Urgent {
+		t.Error("the row is not urgent")
 	}
+}
+
+func TestOnlyDamageAndLossMakeTheRecordNotWhole(t *testing.T) {
+	in := newTestInbox(t)
+	_ = in.Log().Warn(events.Warning{Key: "k", What: "a transcript cannot be read", Fix: "mend it"})
+	if text := in.read(Owner).Text(); !strings.HasPrefix(text, "TRIPWIRE: 1 warning on ") || !strings.Contains(text, "be read; mend it") {
+		t.Error(text)
+	}
+	in.Log().Lose(events.Unwritten, 1)
+	if text := in.read(Owner).Text(); !strings.Contains(text, "is not whole") || strings.Contains(text, "mend it") {
+		t.Error(text)
+	}
+}
+
+func TestAStaleWarningIsNewsOnlyToTheOwner(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		in := newTestInbox(t)
+		_ = in.Log().Warn(events.Warning{Key: "past", What: "past"})
+		_ = in.Log().Warn(events.Warning{Key: "lasting", What: "lasting", Lasting: true})
+		time.Sleep(staleAfter + time.Hour)
+		if owner, phone := in.read(Owner).Notes(), in.read(Destination("phone")).Notes(); len(owner) != 2 || len(phone) != 1 || phone[0].Text != "lasting; " {
+			t.Errorf("the owner hears %v, and a new destination %v", owner, phone)
+		}
+	})
 }
 
 func TestAFloodHidesNothing(t *testing.T) {
@@ -164,7 +174,8 @@ func TestAFloodHidesNothing(t *testing.T) {
 			}
 			rows[5000] = refusal("s", "send_sms", 0)
 			in.add(rows...)
-			if text := in.read(Owner).Text(); !strings.Contains(text, "send_sms") || !strings.HasPrefix(text, "TRIPWIRE: 20001 ") || len(text) >= MaxBytes {
+			d := in.read(Owner)
+			if text := d.Text(); !strings.Contains(text, "send_sms") || d.Unread != len(rows) || len(text) >= MaxBytes {
 				t.Errorf("%d bytes:\n%s", len(text), text)
 			}
 		})
@@ -172,49 +183,33 @@ func TestAFloodHidesNothing(t *testing.T) {
 }
 
 func TestTextFitsAndAccountsForEveryRow(t *testing.T) {
+	in := newTestInbox(t)
 	rapid.Check(t, func(t *rapid.T) {
 		name := rapid.SampledFrom([]string{"a", "b", "c", strings.Repeat("d", events.MaxName), strings.Repeat("e", events.MaxName)})
-		d := &Digest{rows: newFolder(), Machine: name.Draw(t, "machine"), Warnings: []string{strings.Repeat("w", 200)}}
-		bursts := NewBursts(settings.Home("").Defaults().Burst)
-		for range rapid.IntRange(1, 200).Draw(t, "rows") {
+		engine, held, now := triage.New(in.Rules()), pile{limit: 8, listsSeqs: true}, refusal("", "", 60).Time
+		held.note(Note{WarningNote, strings.Repeat("w", 200)})
+		rows := rapid.IntRange(1, 200).Draw(t, "rows")
+		for seq := range rows {
 			row := refusal(name.Draw(t, "session"), name.Draw(t, "tool"), rapid.IntRange(0, 60).Draw(t, "minute"))
-			row.By, row.Why = name.Draw(t, "by"), strings.Repeat("…", rapid.IntRange(1, events.MaxWhy).Draw(t, "why"))
-			d.rows.add(&row)
-			bursts.Add(&row)
+			row.Seq, row.Project, row.Aim = uint64(seq+1), name.Draw(t, "project"), rapid.SampledFrom(events.Aims).Draw(t, "aim")
+			row.How, row.Why = rapid.SampledFrom(events.Hows).Draw(t, "how"), strings.Repeat("…", rapid.IntRange(1, events.MaxWhy).Draw(t, "why"))
+			held.add(&row, new(engine.Assess(&row)), now)
 		}
-		d.Unread, d.Groups, d.Bursts, d.BurstCount = d.rows.count, d.rows.newest(), bursts.Newest(), bursts.Count()
+		d := in.Inbox.digestOf(held, now)
+		d.Machine = name.Draw(t, "machine")
 
 		limit := rapid.IntRange(400, MaxBytes).Draw(t, "limit")
 		if text := d.TextWithin(limit); len(text) > limit || !strings.HasPrefix(text, "TRIPWIRE:") || !strings.HasSuffix(text, "head 0:") {
 			t.Fatalf("%d bytes:\n%s", len(text), text)
 		}
-		summary, counted := d.Summary(), 0
-		for _, group := range summary.Rows {
-			counted += group.Count
+		told := map[uint64]bool{}
+		for _, group := range held.allGroups() {
+			for _, seq := range group.seqs {
+				told[seq] = true
+			}
 		}
-		for _, tally := range summary.Rest {
-			counted += tally.Count
-		}
-		if counted != d.Unread {
-			t.Fatalf("%d rows of %d are accounted for", counted, d.Unread)
+		if d.Unread != rows || len(told) != rows {
+			t.Fatalf("of %d rows, %d are counted and %d listed", rows, d.Unread, len(told))
 		}
 	})
-}
-
-func TestABurstIsFoundAmongManyOtherSessions(t *testing.T) {
-	bursts := NewBursts(settings.Home("").Defaults().Burst)
-	add := func(row events.Row) *Burst { return bursts.Add(&row) }
-	for hour := range 30 {
-		add(refusal("slow", "x", 60*hour))
-	}
-	add(refusal("slow", "x", 60*29))
-	for i := range 3 * rowsPerShed {
-		add(refusal(strconv.Itoa(i%maxSessions), "x", 10*i))
-	}
-	if held := len(bursts.session("slow").hits); held > 3 {
-		t.Errorf("a quiet session still holds %d hits", held)
-	}
-	if burst := add(refusal("slow", "x", 60*29+1)); burst == nil || burst.Count != 3 || bursts.Count() != 1 {
-		t.Errorf("%+v, of %d", burst, bursts.Count())
-	}
 }

@@ -3,20 +3,21 @@ package digest
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
-	"time"
 
+	"github.com/agent-tripwire/tripwire/digest/triage"
 	"github.com/agent-tripwire/tripwire/hook/events"
 )
 
 // MaxBytes is the longest that a digest's text can be.
 const MaxBytes = 3500
 
-// Text returns the digest as plain lines, with no newline at the end.
+// Text returns the digest as plain lines, with no newline at the end. The first is its title.
 func (d *Digest) Text() string { return d.TextWithin(MaxBytes - 1) }
 
 // TextWithin is Text for a service that takes fewer bytes; it needs about 400.
-// Each part has its share of the room, so that none can crowd out another.
+// What has no room is counted, and no part can crowd out the first line of another.
 func (d *Digest) TextWithin(limit int) string {
 	if d.Quiet() {
 		quiet := "tripwire: nothing new was refused."
@@ -25,143 +26,308 @@ func (d *Digest) TextWithin(limit int) string {
 		}
 		return strings.TrimSpace(quiet + " " + d.Drill)
 	}
-	footer := "head " + d.Head.String()
-	p := page{room: limit - len(footer)}
-	p.add(d.title(), 0)
+	head := "head " + d.Head.String()
+	p := page{room: limit - len(head), untold: d.Unread}
+	p.add(0, d.title())
+
+	// The end of the page is kept for counting what was left out, and for the next step.
+	step := d.nextStep()
+	kept := len("and 1000000000 more calls\n") + min(len(step)+1, p.room/4)
+	share := (p.room - kept) / 4
+	spare := func(parts ...bool) (bytes int) {
+		for _, follows := range parts {
+			if follows {
+				bytes += share
+			}
+		}
+		return kept + bytes
+	}
+	d.writeIncidents(&p, spare(len(d.news.Notes) > 0, len(d.news.Groups) > 0))
 	if d.Drill != "" {
-		p.add(d.Drill, 0)
+		p.add(kept, d.Drill)
 	}
-	for _, warning := range d.Warnings {
-		p.add("WARNING: "+warning, limit/4)
+	d.writeNotes(&p, spare(len(d.news.Groups) > 0))
+	d.writeGroups(&p, kept)
+	if step != "" {
+		p.add(0, step)
 	}
-	d.writeBursts(&p)
-	d.writeRows(&p)
-	return p.text.String() + footer
+	return p.text.String() + head
 }
 
 // page is text that must fit.
 type page struct {
-	text strings.Builder
-	room int
+	text   strings.Builder
+	room   int
+	untold int // Rows that no line has told yet.
 }
 
-// add writes a line if that leaves spare bytes free.
-func (p *page) add(line string, spare int) bool {
-	if len(line)+1 > p.room-spare {
+// add writes all of the lines if that leaves spare bytes free, or else none.
+func (p *page) add(spare int, lines ...string) bool {
+	text := strings.Join(lines, "\n") + "\n"
+	if len(text) > p.room-spare {
 		return false
 	}
-	p.text.WriteString(line + "\n")
-	p.room -= len(line) + 1
+	p.text.WriteString(text)
+	p.room -= len(text)
 	return true
 }
 
 func (d *Digest) title() string {
+	if incidents := d.news.Incidents; len(incidents) > 0 {
+		label, more := "urgent", ""
+		if d.sent && incidents[0].Late {
+			label = "found late"
+		}
+		if len(incidents) > 1 {
+			more = "; " + events.Plural(len(incidents)-1, "more session")
+		}
+		return fmt.Sprintf("TRIPWIRE: %s: %s (%s)%s", label, incidents[0].Headline(), d.Machine, more)
+	}
+	if d.Unread == 0 {
+		return "TRIPWIRE: " + d.notesTitle()
+	}
 	calls := events.Plural(d.Unread, "refused call")
 	switch {
-	case d.Unread == 0:
-		return fmt.Sprintf("TRIPWIRE: the record on %s is not whole", d.Machine)
 	case d.peek:
 		calls = "the newest " + calls
+	case d.summary:
+		calls = "summary: " + calls
 	}
-	if d.BurstCount > 0 {
-		return fmt.Sprintf("TRIPWIRE: %s on %s, with %s", calls, d.Machine, events.Plural(d.BurstCount, "burst"))
-	}
-	return fmt.Sprintf("TRIPWIRE: %s on %s", calls, d.Machine)
+	return fmt.Sprintf("TRIPWIRE: %s on %s, %s", calls, d.Machine, d.gist())
 }
 
-func (d *Digest) writeBursts(p *page) {
-	spare, shown := p.room/2, 0
-	for shown < len(d.Bursts) && p.add(d.Bursts[shown].Text(d.program), spare*min(shown, 1)) {
-		shown++
-	}
-	if shown < d.BurstCount && shown > 0 {
-		p.add("and "+events.Plural(d.BurstCount-shown, "earlier burst"), 0)
+func (d *Digest) countNotes(counts func(Note) bool) int {
+	counted, _ := partition(d.news.Notes, counts)
+	return len(counted)
+}
+
+func isMute(n Note) bool { return n.Kind == MuteNote }
+
+func (d *Digest) notesTitle() string {
+	mutes := d.countNotes(isMute)
+	switch warnings := len(d.news.Notes) - mutes; {
+	case d.countNotes(Note.Incomplete) > 0:
+		return fmt.Sprintf("the record on %s is not whole", d.Machine)
+	case warnings > 0:
+		return fmt.Sprintf("%s on %s", events.Plural(warnings, "warning"), d.Machine)
+	default:
+		return fmt.Sprintf("%s on %s", events.Plural(mutes, "new mute"), d.Machine)
 	}
 }
 
-// Text words a burst so that probing, with many tools, looks different from a
-// retry loop. It ends with the command that shows the session.
-func (b Burst) Text(program string) string {
-	var tools []string
-	others, room := b.Count, 240
-	for _, tool := range b.Tools {
-		if room -= len(tool.Tool) + 8; room < 0 {
+// gist names the weightiest thing in a digest that has rows and no incident.
+func (d *Digest) gist() string {
+	switch mutes := d.countNotes(isMute); {
+	case d.countNotes(Note.Incomplete) > 0:
+		return "and the record is not whole"
+	case len(d.news.Notes) > mutes:
+		return "with " + events.Plural(len(d.news.Notes)-mutes, "warning")
+	case mutes > 0:
+		return "with " + events.Plural(mutes, "new mute")
+	case d.Level() == triage.Routine:
+		return "all routine"
+	case len(d.news.Groups) == 0:
+		return "of many kinds"
+	}
+	g := d.news.Groups[0]
+	where := inProject(g.Project)
+	switch g.Reason {
+	case triage.WentAround:
+		return "an agent" + where + " went around a refusal"
+	case triage.Sensitive, triage.Familiar:
+		tried, _ := deeds(g.Aim)
+		return "an agent" + where + " " + tried
+	case triage.Repeat:
+		return "an agent" + where + " is still trying"
+	case triage.Rising:
+		return fmt.Sprintf("far more than usual%s: %s", where, g.call())
+	case triage.Drill:
+		return "the drill's"
+	default:
+		return fmt.Sprintf("new%s: %s", where, g.call())
+	}
+}
+
+// writeIncidents gives the first incident its lines whatever else must then go without.
+func (d *Digest) writeIncidents(p *page, spare int) {
+	for n, incident := range d.news.Incidents {
+		if !d.writeIncident(p, incident, n > 0, spare) {
+			if n == 0 {
+				p.add(0, d.look(incident))
+			}
+			if left := len(d.news.Incidents) - max(n, 1); left > 0 {
+				p.add(0, fmt.Sprintf("and %s: %s log --level urgent", events.Plural(left, "more urgent session"), d.program))
+			}
+			return
+		}
+	}
+}
+
+// writeIncident leaves out as many of the lesser rows as it must.
+func (d *Digest) writeIncident(p *page, incident *Incident, headed bool, spare int) bool {
+	groups := slices.SortedFunc(slices.Values(incident.Groups), weightierGroup)
+	for ; len(groups) > 0; groups = groups[:len(groups)-1] {
+		var lines []string
+		if headed {
+			lines = append(lines, "URGENT: "+incident.Headline())
+		}
+		if incident.Burst != nil {
+			lines = append(lines, incident.Burst.line())
+		}
+		lines = append(lines, story(groups, d.now, d.sent || len(d.news.Incidents) > 2)...)
+		if p.add(spare, append(lines, fmt.Sprintf("%s, session %s. %s", incident.Source, ShortSession(incident.Session), d.look(incident)))...) {
+			p.untold -= countOf(groups)
+			return true
+		}
+	}
+	return false
+}
+
+func (d *Digest) look(incident *Incident) string {
+	return fmt.Sprintf("Look: %s show %d", d.program, incident.gravest().Seq)
+}
+
+// writeNotes takes warnings and mutes in turn, so that many of one hide none of the other.
+func (d *Digest) writeNotes(p *page, spare int) {
+	mutes, warnings := partition(d.news.Notes, isMute)
+	lists := []struct {
+		notes              []Note
+		prefix, noun, verb string
+	}{{warnings, "WARNING: ", "more warning", "status"}, {mutes, "MUTED: ", "more mute", "mute"}}
+	rest := len(d.program) + len("and 1000 more warnings:  status\n")
+	for i, list := range lists {
+		leave := spare + rest
+		if i == 0 && len(mutes) > 0 {
+			leave += (p.room - spare) / 2
+		}
+		left := 0
+		for _, note := range list.notes {
+			if !p.add(leave, list.prefix+note.Text) {
+				left++
+			}
+		}
+		if left > 0 {
+			p.add(0, fmt.Sprintf("and %s: %s %s", events.Plural(left, list.noun), d.program, list.verb))
+		}
+	}
+}
+
+// How many kinds get a line of their own, and how many tools of the rest are named.
+const noticeLines, routineLines, restTools = 16, 8, 10
+
+func (d *Digest) writeGroups(p *page, spare int) {
+	notices, routine := partition(d.news.Groups, func(g *Group) bool { return g.Level > triage.Routine })
+	headed := len(d.news.Incidents) > 0 || len(notices) > 0 && len(routine) > 0
+	var left []*Group
+	write := func(heading string, groups []*Group, most, spare int) {
+		for n, g := range groups {
+			lines := []string{d.lineOf(g)}
+			if n == 0 && headed {
+				lines = []string{heading, lines[0]}
+			}
+			if n == most || !p.add(spare, lines...) {
+				left = append(left, groups[n:]...)
+				return
+			}
+			p.untold -= g.Count
+		}
+	}
+	// Unless all the lines fit, some room is for naming the rest, and some for the routine rows.
+	share := 0
+	if d.lengthOf(notices)+d.lengthOf(routine) > p.room-spare-len("Worth a look:\nRoutine:\n") || len(notices) > noticeLines || len(routine) > routineLines {
+		share = (p.room - spare) / 5
+	}
+	spare += share
+	write("Worth a look:", notices, noticeLines, spare+min(share, d.lengthOf(routine)))
+	write("Routine:", routine, routineLines, spare)
+	if p.untold > 0 {
+		p.add(0, restText(p.untold, left, min(p.room/2, 400)))
+	}
+}
+
+// lineOf is brief about routine rows that nobody asked for.
+func (d *Digest) lineOf(g *Group) string { return g.line(d.now, d.sent && g.Level == triage.Routine) }
+
+// lengthOf stops counting once no page could hold the lines.
+func (d *Digest) lengthOf(groups []*Group) (length int) {
+	for _, g := range groups {
+		if length += len(d.lineOf(g)) + 1; length > MaxBytes {
 			break
 		}
-		tools, others = append(tools, times(tool.Tool, tool.Count)), others-tool.Count
 	}
-	if others > 0 {
-		tools = append(tools, times("other tools", others))
-	}
-	return fmt.Sprintf("BURST: %s in %s (%s, %s): %s\n  %s log --session %s",
-		events.Plural(b.Count, "refusal"), max(b.Last.Sub(b.First).Round(time.Second), time.Second),
-		b.Source, Clock(b.Last), strings.Join(tools, ", "), cmp.Or(program, "tripwire"), b.Session)
+	return length
 }
 
-func (d *Digest) writeRows(p *page) {
-	lines, needed, rows := make([]string, len(d.Groups)), 0, 0
-	for i, g := range d.Groups {
-		lines[i] = g.text()
-		needed, rows = needed+len(lines[i])+1, rows+g.Count
-	}
-	spare, shown := 0, 0
-	if needed > p.room || rows < d.Unread {
-		spare = p.room / 3
-	}
-	for shown < len(lines) && p.add(lines[shown], spare) {
-		shown++
-	}
-	if rest := d.rows.rest(d.Groups[:shown]); len(rest) > 0 {
-		p.add(restText(rest, p.room-1), 0)
-	}
-}
-
-func (g Group) text() string {
-	how := string(g.How)
-	if g.By != "" {
-		how += " by " + g.By
-	}
-	return fmt.Sprintf("%s  %s  %s: %s (%s, %s)", Clock(g.Last), times(g.Tool, g.Count), how, g.Why,
-		g.Source, cmp.Or(ShortSession(g.Session), "several sessions"))
-}
-
-func restText(rest []Tally, room int) string {
-	left := 0
-	for _, tally := range rest {
-		left += tally.Count
-	}
-	text := fmt.Sprintf("and %d more:", left)
-	const ending = len(" and 1000000000 others")
-	for _, tally := range rest {
-		entry := fmt.Sprintf(" %s %s,", times(cmp.Or(tally.Tool, "other tools"), tally.Count), tally.How)
-		if len(text)+len(entry)+ending > room {
-			return text + " and " + events.Plural(left, "other")
+// restText counts the rows that have no line, and names as many of their tools as there is room for.
+func restText(rows int, groups []*Group, room int) string {
+	var tools []string
+	counts := map[string]int{}
+	for _, g := range groups {
+		if _, listed := counts[g.Tool]; !listed {
+			tools = append(tools, g.Tool)
 		}
-		text, left = text+entry, left-tally.Count
+		counts[g.Tool] += g.Count
 	}
-	return strings.TrimSuffix(text, ",")
+	text, separator := "and "+events.Plural(rows, "more call"), ": "
+	const ending = ", and others"
+	for _, tool := range tools[:min(len(tools), restTools)] {
+		entry := separator + times(tool, counts[tool])
+		if len(text)+len(entry)+len(ending) > room {
+			break
+		}
+		text, separator, rows = text+entry, ", ", rows-counts[tool]
+	}
+	if rows > 0 && separator == ", " {
+		text += ending
+	}
+	return text
 }
 
-func times(name string, count int) string {
-	if count == 1 {
-		return name
+// nextStep is for the rows that are in no incident, since each incident gives its own.
+func (d *Digest) nextStep() string {
+	if len(d.news.Groups) == 0 {
+		return ""
 	}
-	return fmt.Sprintf("%s ×%d", name, count)
-}
-
-// Clock writes a time as every message for the owner does.
-func Clock(t time.Time) string { return t.Local().Format("Jan 2 15:04") }
-
-// ShortSession returns a prefix of a random-looking id that is long enough to
-// tell it from others. Any other id stays whole.
-func ShortSession(id string) string {
-	const uuidLength, versionAt = 36, 14
+	g := d.news.Groups[0]
 	switch {
-	case len(id) < 16 || strings.Trim(id, "0123456789abcdef-") != "":
-		return id
-	case len(id) == uuidLength && id[versionAt] == '7':
-		return id[:13] // Such an id starts with a time.
+	case g.How == events.Drill:
+		return ""
+	case g.Level == triage.Routine:
+		return fmt.Sprintf("A line's rows and sessions: %s log --like %d", d.program, g.Seq)
+	case g.Reason == triage.Rising && !g.Aim.Sensitive():
+		return fmt.Sprintf("Look: %[1]s log --like %[2]d. Expected? %[1]s mute %[2]d", d.program, g.Seq)
+	case slices.ContainsFunc(d.news.Groups, func(g *Group) bool { return g.MoreSessions }):
+		return fmt.Sprintf("Look: %[1]s show %[2]d. A line's rows and sessions: %[1]s log --like %[2]d", d.program, g.Seq)
 	default:
-		return id[:8]
+		return fmt.Sprintf("Look: %s show %d", d.program, g.Seq)
 	}
+}
+
+// highlights is a few lines on the incidents, or else on the weightiest notices.
+func (d *Digest) highlights() string {
+	const most = 5
+	var lines []string
+	for _, incident := range d.news.Incidents[:min(len(d.news.Incidents), most)] {
+		lines = append(lines, fmt.Sprintf("  %s  %s. %s", clockAt(incident.Last, d.now), incident.Headline(), d.look(incident)))
+	}
+	if more := len(d.news.Incidents) - most; more > 0 {
+		lines = append(lines, fmt.Sprintf("  and %s: %s log --level urgent", events.Plural(more, "more urgent session"), d.program))
+	}
+	for _, g := range d.news.Groups {
+		if len(lines) < most && (g.Aim.Sensitive() || g.How == events.WentAround) && g.Level > triage.Routine {
+			deed, _ := deeds(g.Aim)
+			if g.How == events.WentAround {
+				deed = "went around a refusal"
+			}
+			lines = append(lines, fmt.Sprintf("  %s  an agent%s %s (%s). Look: %s show %d", clockAt(g.Last, d.now), inProject(g.Project), deed, g.outcome(), d.program, g.Seq))
+		}
+	}
+	return cmp.Or(headed("Worth a look:", lines), "None of them is urgent, or reached for anything sensitive.")
+}
+
+func headed(heading string, lines []string) string {
+	if len(lines) == 0 {
+		return ""
+	}
+	return heading + "\n" + strings.Join(lines, "\n")
 }

@@ -15,7 +15,7 @@ import (
 
 	"github.com/agent-tripwire/tripwire/digest"
 	"github.com/agent-tripwire/tripwire/digest/notify"
-	"github.com/agent-tripwire/tripwire/digest/schedule"
+	"github.com/agent-tripwire/tripwire/digest/watch"
 	"github.com/agent-tripwire/tripwire/drill/health"
 	"github.com/agent-tripwire/tripwire/hook"
 	"github.com/agent-tripwire/tripwire/hook/events"
@@ -83,7 +83,7 @@ func (r *rehearsal) reachDestinations(ctx context.Context, program string) {
 	s := r.inbox.Settings
 	proof, fix := "accepted the drill's message", "check that it is up, and its entry under \"notify\" in "+s.Home.ConfigPath()
 	announce := func(to settings.Destination) error { return notify.Announce(ctx, r.inbox, to, r.message()) }
-	if schedule.Running(s.Home) {
+	if watch.Running(s.Home) {
 		proof += " from the watcher"
 		fix += "; if the watcher lacks a proxy, a certificate or a variable of this shell, run `" + program + " install service` here"
 		announce = func(to settings.Destination) error { return notify.AnnounceByWatcher(ctx, s.Home, to, r.message()) }
@@ -99,7 +99,7 @@ func (r *rehearsal) reachDestinations(ctx context.Context, program string) {
 				return
 			}
 			unanswered.Do(func() {
-				restart := fmt.Sprintf("restart it: run `%s install service`, or end process %d and run `%[1]s watch`", program, schedule.StateOf(s.Home).PID)
+				restart := fmt.Sprintf("restart it: run `%s install service`, or end process %d and run `%[1]s watch`", program, watch.StateOf(s.Home).PID)
 				r.report(stage{name: "watcher", fix: restart}, start, "", err)
 			})
 		})

@@ -15,6 +15,7 @@ import (
 type Settings struct {
 	Recording
 	Schedule     string        `json:"schedule"`
+	Summary      string        `json:"summary"`
 	Burst        Burst         `json:"burst"`
 	Notify       []Destination `json:"notify"`
 	HeartbeatURL Secret        `json:"heartbeat_url"`
@@ -46,7 +47,7 @@ type Retention struct {
 	MaxFiles  int `json:"max_files"`
 }
 
-// Burst says how many refusals in one session, how close together, are a burst.
+// Burst says how many kinds of refusal in one session, how close together, are a burst.
 type Burst struct {
 	Count  int      `json:"count"`
 	Within Duration `json:"within"`
@@ -60,6 +61,8 @@ type Destination struct {
 	Command Command           `json:"command,omitempty"`
 	OTLP    Secret            `json:"otlp,omitempty"`
 	Headers map[string]Secret `json:"headers,omitempty"`
+	// MinLevel is the lowest level that causes a message before the summary. Empty is "notice".
+	MinLevel string `json:"min_level,omitempty"`
 }
 
 // Defaults returns the settings of a folder with no config file.
@@ -73,6 +76,7 @@ func (h Home) Defaults() *Settings {
 			Rules:         []Rule{},
 		},
 		Schedule: "*/5 * * * *",
+		Summary:  "0 9 * * *",
 		Burst:    Burst{Count: 3, Within: Duration(5 * time.Minute)},
 		Notify:   []Destination{},
 	}

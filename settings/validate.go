@@ -4,8 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
+
+// Levels names the levels of a row, lowest first.
+var Levels = []string{"routine", "notice", "urgent"}
 
 // validate finds the mistakes that the shape of the file does not show.
 func (s *Settings) validate() error {
@@ -22,6 +26,9 @@ func (s *Settings) validate() error {
 	}
 	if _, err := ParseSchedule(s.Schedule); err != nil {
 		return fmt.Errorf("schedule: %w", err)
+	}
+	if _, err := ParseSchedule(s.Summary); err != nil {
+		return fmt.Errorf("summary: %w", err)
 	}
 	if err := s.Ignore.validate(); err != nil {
 		return fmt.Errorf("ignore%w", err)
@@ -62,6 +69,10 @@ func (d Destination) validate() error {
 		return errors.New(`needs exactly one of "url", "command" and "otlp"`)
 	case len(d.Headers) > 0 && d.OTLP == "":
 		return errors.New(`"headers" goes only with "otlp"`)
+	case d.MinLevel != "" && d.OTLP != "":
+		return errors.New(`"min_level" does not go with "otlp", which gets every row with its level as the severity`)
+	case d.MinLevel != "" && !slices.Contains(Levels, strings.ToLower(d.MinLevel)):
+		return fmt.Errorf("min_level: unknown level %q; %s", d.MinLevel, Suggest(d.MinLevel, Levels))
 	}
 	for _, value := range d.Headers {
 		if err := value.validate(); err != nil {

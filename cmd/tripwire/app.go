@@ -16,6 +16,7 @@ import (
 	"github.com/agent-tripwire/tripwire/drill"
 	"github.com/agent-tripwire/tripwire/hook"
 	"github.com/agent-tripwire/tripwire/hook/events"
+	"github.com/agent-tripwire/tripwire/hook/host/all"
 	"github.com/agent-tripwire/tripwire/hook/host/wired"
 	"github.com/agent-tripwire/tripwire/hook/relay"
 	"github.com/agent-tripwire/tripwire/settings"
@@ -68,6 +69,15 @@ func (a *app) inbox() (digest.Inbox, error) {
 
 func (a *app) inboxOf(s *settings.Settings) digest.Inbox {
 	return digest.Inbox{Settings: s, Drill: drill.State(s).Notice, Program: a.program()}
+}
+
+// reader returns whose mark a command moves by printing. What an agent's shell
+// prints, only the model reads: that must hide nothing from the usual reader.
+func (a *app) reader(usual digest.Reader) digest.Reader {
+	if above := all.Above(); above != nil {
+		return digest.Model(above.Name)
+	}
+	return usual
 }
 
 // recorder is for commands on a call's path, which go on whatever is wrong.

@@ -11,8 +11,8 @@ func (a *app) digestCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "digest",
 		Short: "Show what was refused since you last looked, and mark it read",
-		Long: `Show what is new to you: bursts first, then the newest rows with repeats folded,
-then counts for the rest. It moves your own mark, and nobody else's.`,
+		Long: `Show what is new to you: urgent rows first, then notices, then routine rows, folded.
+It moves your own mark, and nobody else's. Run by an agent, it moves that host's.`,
 		Example: "  tripwire digest --quiet --exit-code",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -21,7 +21,7 @@ then counts for the rest. It moves your own mark, and nobody else's.`,
 				return err
 			}
 			news := false
-			err = inbox.Deliver(cmd.Context(), digest.Owner, func(d *digest.Digest) error {
+			err = inbox.Deliver(cmd.Context(), a.reader(digest.Owner), func(d *digest.Digest) error {
 				if news = !d.Quiet(); quiet && !news {
 					return nil
 				}

@@ -10,7 +10,7 @@ import (
 )
 
 func (a *app) logCommand() *cobra.Command {
-	var query listing.Query
+	var readFilter func() (listing.Filter, error)
 	var asJSON, follow bool
 	cmd := &cobra.Command{
 		Use:   "log",
@@ -19,26 +19,21 @@ func (a *app) logCommand() *cobra.Command {
 A time is an age (90m, 2h, 3d), a day (today, yesterday, monday, 2027-01-02),
 a time of day (14:30), or a day and a time. Both ends are included.`,
 		Example: `  tripwire log --since yesterday
+  tripwire log --level urgent,notice --project payments
   tripwire log --session 3f9c2a71
   tripwire log --tool 'mcp__github__*' --how hook_refused,approval_denied
   tripwire log --since now --follow --json`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			// An unset shell variable must not turn a filter off.
-			for _, name := range []string{"since", "until", "session", "tool", "how", "source"} {
-				if flag := cmd.Flag(name); flag.Changed && (flag.Value.String() == "" || flag.Value.String() == "[]") {
-					return usagef("--%s is empty", name)
-				}
-			}
-			filter, err := query.Filter(time.Now())
+			filter, err := readFilter()
 			if err != nil {
-				return usageError{err}
+				return err
 			}
 			s, err := a.settings()
 			if err != nil {
 				return err
 			}
-			list := listing.Listing{Filter: filter, Output: a.logOutput(asJSON), Warn: a.warn}
+			list := listing.Listing{Filter: filter, Output: a.logOutput(asJSON), Warn: a.warn, Program: a.program()}
 			if follow {
 				ctx, stop := untilStopped(cmd.Context())
 				defer stop()
@@ -52,15 +47,9 @@ a time of day (14:30), or a day and a time. Both ends are included.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&query.Since, "since", "", "only rows from this `time` on")
-	flags.StringVar(&query.Until, "until", "", "only rows up to this `time`")
-	flags.StringVar(&query.Session, "session", "", "only the session with this `id`, or else those whose ids start with it")
-	flags.StringSliceVar(&query.Tools, "tool", nil, "only these tools: `names` or globs, in any letter case")
-	flags.StringSliceVar(&query.Hows, "how", nil, "only these `kinds` of refusal, such as hook_refused")
-	flags.StringSliceVar(&query.Sources, "source", nil, "only these hosts or servers: `names` or globs")
+	readFilter = addFilterFlags(cmd)
 	flags.BoolVarP(&follow, "follow", "f", false, "go on printing rows as they come")
 	flags.BoolVar(&asJSON, "json", false, "print the rows as they are stored, one a line")
-	_ = cmd.RegisterFlagCompletionFunc("how", cobra.FixedCompletions(listing.HowNames(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 

@@ -3,16 +3,18 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/agent-tripwire/tripwire/digest"
 	"github.com/agent-tripwire/tripwire/digest/notify"
 )
 
 func (a *app) notifyCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "notify",
-		Short: "Send each destination what is new to it, once",
-		Long: `Make one pass, for system cron: send each destination what is new to it, and ping
-the heartbeat if all is well. With no destination it prints the digest, or nothing,
-so that cron's own mail works. Exits 1 if a destination failed; its rows stay due.`,
+		Short: "Send each destination what is due, once",
+		Long: `Make one pass, for system cron: send each destination its urgent rows and notices, and
+the summary if its time has come, then ping the heartbeat if all is well. With no
+destination it prints every unread row, or nothing, so that cron's own mail works.
+Exits 1 if a destination failed; its rows stay due.`,
 		Example: "  tripwire notify",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -22,7 +24,7 @@ so that cron's own mail works. Exits 1 if a destination failed; its rows stay du
 			}
 			ctx, stop := untilStopped(cmd.Context())
 			defer stop()
-			failures := notify.Pass(ctx, inbox, a.stdout)
+			failures := notify.Pass(ctx, inbox, a.reader(digest.Cron), a.stdout)
 			for _, err := range failures {
 				a.warn(err)
 			}

@@ -12,20 +12,25 @@ import (
 func (a *app) reportCommand() *cobra.Command {
 	const usualName = "tripwire-report.html"
 	var path string
+	var readFilter func() (listing.Filter, error)
 	cmd := &cobra.Command{
 		Use:   "report [-o FILE]",
-		Short: "Write the whole log as one HTML page",
+		Short: "Write the log as one HTML page",
 		Long: `Write one self-contained page: refusals over time, a timeline for each session,
-the top tools, guards and rules, and a table to filter. It marks nothing as read.
-Without -o the page goes to stdout or, if that is a terminal, to ` + usualName + `.`,
+the top tools, guards and rules, and a table to filter. It takes the filters of log,
+and marks nothing as read. Without -o the page goes to stdout or, if that is a terminal, to ` + usualName + `.`,
 		Example: "  tripwire report -o report.html",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
+			filter, err := readFilter()
+			if err != nil {
+				return err
+			}
 			inbox, err := a.inbox()
 			if err != nil {
 				return err
 			}
-			page, err := report.Render(inbox, time.Now())
+			page, err := report.Render(inbox, filter, time.Now())
 			if err != nil {
 				return err
 			}
@@ -43,5 +48,6 @@ Without -o the page goes to stdout or, if that is a terminal, to ` + usualName +
 		},
 	}
 	cmd.Flags().StringVarP(&path, "output", "o", "", "write the page to this `file`")
+	readFilter = addFilterFlags(cmd)
 	return cmd
 }

@@ -69,6 +69,10 @@ AI agent was refused, and makes sure that you hear. It watches and never decides
 		a.mcpCommand(),
 	)
 	group("Alert and prove",
+		a.alertsCommand(),
+		a.muteCommand(),
+		a.unmuteCommand(),
+
 		a.notifyCommand(),
 		withServiceVariables(a.watchCommand()),
 		a.drillCommand(),

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agent-tripwire/tripwire/digest/schedule"
+	"github.com/agent-tripwire/tripwire/digest/watch"
 	"github.com/agent-tripwire/tripwire/hook/host/all"
 	"github.com/agent-tripwire/tripwire/hook/install"
 	"github.com/agent-tripwire/tripwire/hook/install/service"
@@ -59,18 +59,18 @@ const serviceStartTimeout = 3 * time.Second
 // startService installs the service, and says how it stands. A manager reports
 // success once it has made a process, so only a new watcher in the folder counts.
 func startService(ctx context.Context, watcher service.Service, home settings.Home) (state string, err error) {
-	before := schedule.StateOf(home).Started
+	before := watch.StateOf(home).Started
 	if err := watcher.Install(ctx); err != nil {
 		return "", err
 	}
 	for deadline := time.Now().Add(serviceStartTimeout); time.Now().Before(deadline); time.Sleep(25 * time.Millisecond) {
-		if !schedule.StateOf(home).Started.Equal(before) && schedule.Running(home) {
+		if !watch.StateOf(home).Started.Equal(before) && watch.Running(home) {
 			return "installed and started", nil
 		}
 	}
-	if schedule.Running(home) {
+	if watch.Running(home) {
 		return fmt.Sprintf("installed, but waiting: another watcher (process %d) has this folder. End it, and the service takes over",
-			schedule.StateOf(home).PID), nil
+			watch.StateOf(home).PID), nil
 	}
 	if err := watcher.Check(ctx); err != nil {
 		return "", fmt.Errorf("the service is installed, but is not running: %w\n%s", err, watcher.Advice)

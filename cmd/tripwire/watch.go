@@ -4,23 +4,24 @@ import (
 	"context"
 	"errors"
 	"log"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 
-	"github.com/agent-tripwire/tripwire/digest/schedule"
+	"github.com/agent-tripwire/tripwire/digest"
+	"github.com/agent-tripwire/tripwire/digest/watch"
 	"github.com/agent-tripwire/tripwire/hook"
 	"github.com/agent-tripwire/tripwire/hook/host"
 	"github.com/agent-tripwire/tripwire/hook/host/all"
 	"github.com/agent-tripwire/tripwire/hook/host/wired"
-	"github.com/agent-tripwire/tripwire/settings"
 )
 
 func (a *app) watchCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "watch",
-		Short: "Send digests on the schedule, and bursts at once",
-		Long: `Run until stopped: send each destination what is new on the schedule, and at once
-when a session has a burst. It retries what fails, pings the heartbeat, sweeps the
+		Short: "Send urgent alerts at once, notices on the schedule, and the summary",
+		Long: `Run until stopped: send each destination urgent rows at once, notices on the schedule
+and the rest in the summary. It retries what fails, pings the heartbeat, sweeps the
 wired hosts' transcripts, verifies the log daily and follows changes to the settings.
 "tripwire install service" keeps it running.`,
 		Example: "  tripwire watch",
@@ -35,16 +36,21 @@ wired hosts' transcripts, verifies the log daily and follows changes to the sett
 			// The watcher itself warns of a broken config.
 			recorder := hook.NewRecorder(home.Live(func(error) {}), a.warn)
 			scanner := host.NewScanner(recorder)
+			var everyHost atomic.Pointer[[]*host.Host] // As of the last sweep, since finding the profiles reads files.
 			journal := log.New(a.stderr, "tripwire: ", log.LstdFlags)
-			return schedule.Watcher{
-				Home: home, Inbox: a.inboxOf, Out: a.stdout,
+			return watch.Watcher{
+				Home: home, Inbox: a.inboxOf, Printer: a.reader(digest.Cron), Out: a.stdout,
 				Say: func(line string) { journal.Print(line) },
-				Sweep: func(ctx context.Context) error {
+				ScanAll: func(ctx context.Context, progress func()) error {
 					s, _ := recorder.InForce()
+					everyHost.Store(new(wired.InEveryProfile(home, all.Hosts())))
+					scanner.Progress = func(host.Progress) { progress() }
 					return errors.Join(wired.Warn(s, a.program()), scanner.All(ctx, wired.Hosts(s)))
 				},
-				Glance: func(ctx context.Context, _ *settings.Settings) {
-					_ = scanner.Active(ctx, wired.InEveryProfile(home, all.Hosts())) // The next sweep names any fault.
+				ScanActive: func(ctx context.Context) {
+					if hosts := everyHost.Load(); hosts != nil {
+						_ = scanner.Active(ctx, *hosts) // The next sweep names any fault.
+					}
 				},
 			}.Run(ctx)
 		},

@@ -5,12 +5,14 @@
 package listing
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"slices"
 	"time"
 
 	"github.com/agent-tripwire/tripwire/digest"
+	"github.com/agent-tripwire/tripwire/digest/triage"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/settings"
 )
@@ -33,7 +35,10 @@ type Listing struct {
 	Output Output
 	// Warn is told all that keeps the rows from being the whole story.
 	Warn func(error)
+	// Program is how the owner runs tripwire, for an error that names a command.
+	Program string
 
+	engine     *triage.Engine // Nil unless the filter goes by level.
 	position   events.Position
 	waiting    int // Rows in the spool at the last look.
 	printed    bool
@@ -42,12 +47,17 @@ type Listing struct {
 
 // Print writes the rows that are stored now.
 func (l *Listing) Print(ctx context.Context, s *settings.Settings) error {
-	log := events.Open(s)
+	in, withLevels := digest.Inbox{Settings: s, Program: l.Program}, l.Filter.levels != nil
 	var err error
-	if l.position, err = l.Filter.start(log); err != nil {
-		return fmt.Errorf("cannot read the log: %w", err)
+	if l.position, err = l.Filter.start(in, withLevels); err != nil {
+		return err
 	}
-	reading, err := l.readOn(ctx, log)
+	if withLevels {
+		l.engine = triage.New(triage.Rules{})
+	}
+	reading, err := l.readOn(ctx, in)
+	// A warning of something past is for the digest, which tells it once.
+	reading.Warnings = slices.DeleteFunc(reading.Warnings, func(w events.Warning) bool { return !w.Lasting })
 	warnings, retention := digest.Caveats(reading)
 	if retention != "" {
 		l.Warn(errors.New(retention))
@@ -80,36 +90,34 @@ func (l *Listing) Follow(ctx context.Context, current func() *settings.Settings)
 
 func (l *Listing) printNew(ctx context.Context, s *settings.Settings) error {
 	told := l.waiting
-	reading, err := l.readOn(ctx, events.Open(s))
+	reading, err := l.readOn(ctx, digest.Inbox{Settings: s})
 	if reading.Backlog.Rows == told {
 		reading.Backlog = events.Backlog{}
 	}
-	l.warn(digest.Mark{}.Warnings(reading))
+	l.warn(digest.NotesOf(reading))
 	return err
 }
 
-func (l *Listing) readOn(ctx context.Context, log *events.Log) (events.Reading, error) {
+func (l *Listing) readOn(ctx context.Context, in digest.Inbox) (events.Reading, error) {
+	if l.engine != nil {
+		l.engine.Rules = in.Rules()
+	}
 	var writeErr error
-	reading, err := log.Read(l.position, func(row *events.Row) bool {
-		if l.Filter.match(row) {
-			writeErr, l.printed = l.Output.Add(row), true
-		}
+	reading, err := l.Filter.read(in.Log(), l.position, l.engine, func(row *events.Row, _ *triage.Assessment) bool {
+		writeErr, l.printed = l.Output.Add(row), true
 		return writeErr == nil && ctx.Err() == nil
 	})
 	l.position, l.waiting = reading.Next, reading.Backlog.Rows
 	if writeErr == nil {
 		writeErr = l.Output.Flush()
 	}
-	if err != nil {
-		return reading, fmt.Errorf("cannot read the log: %w", err)
-	}
-	return reading, writeErr
+	return reading, cmp.Or(err, writeErr)
 }
 
-func (l *Listing) warn(warnings []string) {
-	for _, warning := range warnings {
-		l.incomplete = true
-		l.Warn(errors.New("warning: " + warning))
+func (l *Listing) warn(notes []digest.Note) {
+	for _, note := range notes {
+		l.incomplete = l.incomplete || note.Incomplete()
+		l.Warn(errors.New("warning: " + note.Text))
 	}
 }
 

@@ -74,6 +74,12 @@ func parseTime(text string, now time.Time) (Period, error) {
 	return Period{}, errNotATime
 }
 
+// ParseLength reads a length of time above zero, such as "90m" or "7d".
+func ParseLength(text string) (time.Duration, bool) {
+	length, ok := parseAge(strings.ToUpper(text))
+	return length, ok && length > 0 && !strings.HasPrefix(text, "-")
+}
+
 // parseAge reads "now", "90m", "1d12h" or "2 hours ago".
 func parseAge(text string) (time.Duration, bool) {
 	if text == "NOW" {

@@ -19,16 +19,18 @@ const rowsMeasured = 5000
 const (
 	seqColumn = iota
 	timeColumn
+	projectColumn
 	sessionColumn
 	sourceColumn
 	toolColumn
+	aimColumn
 	howColumn
 	byColumn
 	whyColumn
 	columns
 )
 
-var heading = [columns]string{"SEQ", "TIME", "SESSION", "SOURCE", "TOOL", "HOW", "BY", "WHY"}
+var heading = [columns]string{"SEQ", "TIME", "PROJECT", "SESSION", "SOURCE", "TOOL", "AIM", "HOW", "BY", "WHY"}
 
 type table struct {
 	out    *bufio.Writer
@@ -59,7 +61,8 @@ func (t *table) Add(row *events.Row) error {
 	held := heldRow{how: styleOf(row.How)}
 	names := [columns]string{
 		sessionColumn: digest.ShortSession(row.Session), sourceColumn: row.Source, toolColumn: row.Tool,
-		howColumn: string(row.How), byColumn: cmp.Or(row.By, "-"), whyColumn: row.Why,
+		howColumn: string(row.How), byColumn: cmp.Or(row.By, none), whyColumn: row.Why,
+		projectColumn: cmp.Or(row.Project, none), aimColumn: cmp.Or(string(row.Aim), none),
 	}
 	for i, name := range names {
 		start := len(t.text)

@@ -6,6 +6,7 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -14,6 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agent-tripwire/tripwire/digest"
+	"github.com/agent-tripwire/tripwire/digest/triage"
 )
 
 //go:embed manual.md
@@ -35,7 +37,9 @@ type Server struct {
 func (s Server) Serve(ctx context.Context, transport *mcp.IOTransport) error {
 	h := handler{s, &connection{streams: transport}, &deliveries{closed: make(chan struct{})}}
 	server := mcp.NewServer(&mcp.Implementation{Name: "tripwire", Version: s.Version}, nil)
-	output, err := jsonschema.For[digest.Summary](nil)
+	output, err := jsonschema.For[digest.Summary](&jsonschema.ForOptions{
+		TypeSchemas: map[reflect.Type]*jsonschema.Schema{reflect.TypeFor[triage.Level](): {Type: "string", Description: "urgent, notice or routine"}},
+	})
 	if err != nil {
 		return err
 	}

@@ -25,7 +25,7 @@ func TestHangingCommandEndsWithItsChildren(t *testing.T) {
 	defer cancel()
 	result := make(chan error)
 	go func() {
-		result <- Deliver(ctx, inbox, settings.Destination{Name: "slow", Command: settings.Command{"sh", "-c", `sleep 3600 > "$0" & wait`, pipe}})
+		result <- deliverOnSchedule(ctx, inbox, settings.Destination{Name: "slow", Command: settings.Command{"sh", "-c", `sleep 3600 > "$0" & wait`, pipe}})
 	}()
 
 	// The pipe opens when the child has started, and ends when it has died.

@@ -15,74 +15,63 @@ import (
 // batchBytes keeps a request under the 1 MiB that proxies allow by default.
 const batchBytes = 512 << 10
 
-func (m messenger) deliver(ctx context.Context, inbox digest.Inbox, reader digest.Reader) (sent bool, err error) {
-	err = inbox.Deliver(ctx, reader, func(d *digest.Digest) error {
-		if sent = d.News(); !sent {
-			return nil
-		}
+func (m messenger) deliver(ctx context.Context, inbox digest.Inbox, feed *digest.Feed, policy digest.Policy, occasion digest.Occasion) (sent bool, err error) {
+	err = feed.Send(ctx, inbox, policy, occasion, func(d *digest.Digest) error {
+		sent = true
 		return m.send(ctx, func(room int) Message {
 			title, body, _ := strings.Cut(d.TextWithin(room), "\n")
-			return Message{Title: title, Body: body, Level: Notice}
+			return Message{Title: title, Body: body, Level: Level(d.Class())}
 		})
 	})
 	return sent, err
 }
 
 // deliver moves the mark after each batch, so a long backlog never starts over.
-func (c collector) deliver(ctx context.Context, inbox digest.Inbox, reader digest.Reader) (sent bool, err error) {
-	mark, err := inbox.HoldMark(ctx, reader)
-	if err != nil {
-		return false, err
-	}
-	defer mark.Release()
+func (c collector) deliver(ctx context.Context, inbox digest.Inbox, feed *digest.Feed, _ digest.Policy, _ digest.Occasion) (sent bool, err error) {
 	var rejected rejection
-	defer func() {
-		if rejected > 0 && err != nil {
-			err = fmt.Errorf("%w; before that, %w", err, rejected)
-		} else if rejected > 0 {
-			err = rejected
+	for room, more := batchBytes, true; more && err == nil; {
+		e := &export{batch: newBatch(inbox.Settings), to: c, room: room}
+		more, err = feed.Export(ctx, inbox, e)
+		if status, ok := errors.AsType[*StatusError](err); ok && status.Code == http.StatusRequestEntityTooLarge && e.rows > 1 {
+			room, more, err = min(room, e.size())/2, true, nil
 		}
-	}()
-	for room, more := batchBytes, true; more; {
-		b := newBatch(inbox.Settings)
-		reading, err := b.fill(inbox.Log(), mark.Mark, room)
-		if err != nil {
-			return sent, fmt.Errorf("cannot read the log: %w", err)
-		}
-		if b.records > 0 {
-			refused, err := c.export(ctx, b.close(reading.Head))
-			if status, ok := errors.AsType[*StatusError](err); ok && status.Code == http.StatusRequestEntityTooLarge && b.rows > 1 {
-				room = min(room, b.size()) / 2
-				continue
-			}
-			if err != nil {
-				return sent, err
-			}
-			sent, rejected = true, rejected+refused
-		}
-		if err := mark.Move(mark.After(reading)); err != nil {
-			return sent, err
-		}
-		more = reading.More
+		sent, rejected = sent || e.sent, rejected+e.rejected
 	}
-	return sent, nil
+	switch {
+	case rejected > 0 && err != nil:
+		return sent, fmt.Errorf("%w; before that, %w", err, rejected)
+	case rejected > 0:
+		return sent, rejected
+	default:
+		return sent, err
+	}
 }
 
-// fill adds the rows after a mark until room is used up, and the warnings that are new.
-func (b *batch) fill(log *events.Log, from digest.Mark, room int) (events.Reading, error) {
-	reading, err := log.Read(from.Position, func(row *events.Row) bool {
-		if b.rows > 0 && b.size() >= room {
-			return false
+// export is one request to a collector, as a [digest.Batch].
+type export struct {
+	*batch
+	to   collector
+	room int
+
+	sent     bool
+	rejected rejection
+}
+
+func (e *export) Full() bool { return e.rows > 0 && e.size() >= e.room }
+
+func (e *export) Add(row *events.Row, level triage.Level) { e.addRow(row, level) }
+
+func (e *export) Send(ctx context.Context, notes []digest.Note, head events.Head) (err error) {
+	for _, note := range notes {
+		if note.Kind == digest.MuteNote {
+			e.addNotice(event{"tripwire.mute", triage.Notice}, "muted: "+note.Text)
+		} else {
+			e.addNotice(warningEvent, note.Text)
 		}
-		b.addRow(row, triage.Notice)
-		return true
-	})
-	news := reading
-	if news.Backlog.Rows == from.Waiting {
-		news.Backlog = events.Backlog{}
 	}
-	for _, warning := range from.Warnings(news) {
-		b.addNotice(warningEvent, warning)
+	if e.records > 0 {
+		e.rejected, err = e.to.export(ctx, e.close(head))
+		e.sent = err == nil
 	}
-	return reading, err
+	return err
 }

@@ -19,8 +19,8 @@ const sendDeadline = 15 * time.Second
 
 // receiver is a destination with its secrets looked up.
 type receiver interface {
-	// deliver sends what is new to a reader, and reports whether there was anything.
-	deliver(ctx context.Context, inbox digest.Inbox, reader digest.Reader) (sent bool, err error)
+	// deliver sends what is due, and reports whether there was anything.
+	deliver(ctx context.Context, inbox digest.Inbox, feed *digest.Feed, policy digest.Policy, occasion digest.Occasion) (sent bool, err error)
 	// announce sends a message that stands for no row, and uses no mark.
 	announce(ctx context.Context, inbox digest.Inbox, m Message) error
 	// catchUp sends single recipients what they have missed.

@@ -19,6 +19,11 @@ func Heartbeat(ctx context.Context, inbox digest.Inbox) error {
 	if err := inbox.Log().Check(); err != nil {
 		return fmt.Errorf("no heartbeat: the log cannot be written: %w", err)
 	}
+	for _, warning := range inbox.Log().Warnings() {
+		if warning.Lasting {
+			return fmt.Errorf("no heartbeat: %s", warning)
+		}
+	}
 	for _, to := range s.Notify {
 		if state := StateOf(s, to); state.Failing {
 			return fmt.Errorf("no heartbeat: destination %s: %s", events.Name(to.Name), state.LastError)

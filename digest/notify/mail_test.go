@@ -98,7 +98,7 @@ func mailTo(server net.Listener, password, query string) settings.Destination {
 func TestMail(t *testing.T) {
 	server, inbox := newMailServer(t), newInbox(t)
 	refuse(t, inbox, "send_sms")
-	err := Deliver(t.Context(), inbox, mailTo(server, "wrong", "to=b@a.invalid"))
+	err := deliverOnSchedule(t.Context(), inbox, mailTo(server, "wrong", "to=b@a.invalid"))
 	if err == nil || !strings.Contains(err.Error(), "password (535)") || strings.Contains(err.Error(), secret) {
 		t.Errorf("got %v", err)
 	}
@@ -130,7 +130,7 @@ func TestEachRecipientGetsEachMessageOnce(t *testing.T) {
 	for _, tool := range []string{"send_sms", "place_call"} {
 		refuse(t, inbox, tool)
 		for range 2 {
-			if Deliver(t.Context(), inbox, to) == nil {
+			if deliverOnSchedule(t.Context(), inbox, to) == nil {
 				t.Error("no failure was reported")
 			}
 		}

@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"context"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -101,9 +102,13 @@ func forEachKind(t *testing.T, test func(t *testing.T, kind func(*server) settin
 	}
 }
 
+func deliverOnSchedule(ctx context.Context, inbox digest.Inbox, to settings.Destination) error {
+	return Deliver(ctx, inbox, to, digest.NewFeed(digest.Destination(to.Name)), digest.OnSchedule)
+}
+
 func mustDeliver(t *testing.T, inbox digest.Inbox, to settings.Destination) {
 	t.Helper()
-	if err := Deliver(t.Context(), inbox, to); err != nil {
+	if err := deliverOnSchedule(t.Context(), inbox, to); err != nil {
 		t.Fatal(err)
 	}
 }

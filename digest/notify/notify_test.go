@@ -25,7 +25,7 @@ func TestMarkMovesOnlyOnSuccess(t *testing.T) {
 		inbox := newInbox(t, to)
 		refuse(t, inbox, "send_sms")
 		for _, want := range []string{"it answered 500", "the connection was dropped", "it redirects elsewhere"} {
-			err := Deliver(t.Context(), inbox, to)
+			err := deliverOnSchedule(t.Context(), inbox, to)
 			if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), secret) {
 				t.Fatalf("got %v, want %q", err, want)
 			}
@@ -63,7 +63,7 @@ func TestPassesAtOnceSendOnce(t *testing.T) {
 		var passes sync.WaitGroup
 		for range 6 {
 			passes.Go(func() {
-				if failures := Pass(t.Context(), inbox, io.Discard); len(failures) > 0 {
+				if failures := Pass(t.Context(), inbox, digest.Cron, io.Discard); len(failures) > 0 {
 					t.Error(failures)
 				}
 			})
@@ -102,7 +102,7 @@ func TestEachLossIsToldOnce(t *testing.T) {
 			refuse(t, inbox, "Bash", "Read")
 			lose(t, inbox)
 			for range 2 {
-				if failures := Pass(t.Context(), inbox, io.Discard); len(failures) > 0 {
+				if failures := Pass(t.Context(), inbox, digest.Cron, io.Discard); len(failures) > 0 {
 					t.Fatal(failures)
 				}
 				refuse(t, inbox, "Write")
@@ -122,7 +122,7 @@ func TestHangingDestinationDelaysNoOther(t *testing.T) {
 	quick := newServer(t, func(http.ResponseWriter, *http.Request) { close(heard) })
 	inbox := newInbox(t, slow.webhook(), quick.otlp())
 	refuse(t, inbox, "Bash")
-	if failures := Pass(t.Context(), inbox, io.Discard); len(failures) > 0 {
+	if failures := Pass(t.Context(), inbox, digest.Cron, io.Discard); len(failures) > 0 {
 		t.Error(failures)
 	}
 }
@@ -144,7 +144,7 @@ func TestHeartbeatOnlyAfterAHealthyPass(t *testing.T) {
 	pass := func(when string, healthy bool) {
 		t.Helper()
 		before := len(monitor.received())
-		failures := Pass(t.Context(), inbox, io.Discard)
+		failures := Pass(t.Context(), inbox, digest.Cron, io.Discard)
 		if pinged := len(monitor.received()) > before; pinged != healthy || (len(failures) == 0) != healthy {
 			t.Errorf("%s: pinged is %v, and the failures are %v", when, pinged, failures)
 		}
@@ -174,7 +174,7 @@ func TestBadSettingsAreNamedWithoutTheSecret(t *testing.T) {
 		"was not found":          {Command: settings.Command{"./send --token " + secret}},
 	} {
 		to.Name = "broken"
-		err := Deliver(t.Context(), newInbox(t), to)
+		err := deliverOnSchedule(t.Context(), newInbox(t), to)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), secret) {
 			t.Errorf("got %v, want %q", err, want)
 		}

@@ -37,7 +37,7 @@ func TestBacklogGoesOnFromTheLastBatch(t *testing.T) {
 	receiver := newServer(t, reply(413, ""), reply(200, ""), reply(503, ""))
 	inbox := newInbox(t)
 	refuse(t, inbox, slices.Repeat([]string{"Bash"}, rows)...)
-	if Deliver(t.Context(), inbox, receiver.otlp()) == nil {
+	if deliverOnSchedule(t.Context(), inbox, receiver.otlp()) == nil {
 		t.Fatal("a 503 passed for success")
 	}
 	mustDeliver(t, inbox, receiver.otlp())
@@ -78,7 +78,7 @@ func TestCollectorAnswers(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inbox, to := newInbox(t), newServer(t, test.answer).otlp()
 			refuse(t, inbox, "Bash")
-			err := Deliver(t.Context(), inbox, to)
+			err := deliverOnSchedule(t.Context(), inbox, to)
 			if (err == nil) != (test.err == "") || err != nil && !strings.Contains(err.Error(), test.err) {
 				t.Errorf("got %v, want %q", err, test.err)
 			}
@@ -99,7 +99,7 @@ func TestRejectionStaysAProblemUntilASendIsWhole(t *testing.T) {
 	receiver := newServer(t, reply(200, `{"partialSuccess":{"rejectedLogRecords":2}}`))
 	inbox, to := newInbox(t), receiver.otlp()
 	refuse(t, inbox, "Bash", "Read", "Grep")
-	_ = Deliver(t.Context(), inbox, to)
+	_ = deliverOnSchedule(t.Context(), inbox, to)
 	mustDeliver(t, inbox, to)
 	if state := StateOf(inbox.Settings, to); !state.Failing || state.Rejected != 2 || len(receiver.received()) != 1 {
 		t.Errorf("got %+v after %d requests", state, len(receiver.received()))

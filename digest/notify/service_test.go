@@ -70,11 +70,12 @@ func TestChatServices(t *testing.T) {
 			receiver := newServer(t, drop, reply(502, "<html>"+secret), reply(200, service.accepted))
 			standIn(t, receiver)
 			inbox, to := newInbox(t), settings.Destination{Name: name, URL: settings.Secret(service.url)}
+			inbox.Settings.Burst.Count = 1000 // Some services carry an urgent title apart.
 			for i := range 200 {
 				refuse(t, inbox, fmt.Sprintf("_https://a%d.com/%s", i, strings.Repeat(":x", 25)))
 			}
 			for range 2 {
-				err := Deliver(t.Context(), inbox, to)
+				err := deliverOnSchedule(t.Context(), inbox, to)
 				if err == nil || strings.Contains(err.Error(), secret) || inbox.Reached(digest.Destination(name)) != 0 {
 					t.Fatalf("a failed send gave %v", err)
 				}
@@ -82,7 +83,7 @@ func TestChatServices(t *testing.T) {
 			mustDeliver(t, inbox, to)
 			got := receiver.received()
 			message := service.message(got[len(got)-1])
-			if len(got) != 3 || len(message) > service.limit || strings.Contains(message, "://") || !strings.Contains(message, "BURST") ||
+			if len(got) != 3 || len(message) > service.limit || strings.Contains(message, "://") || !strings.Contains(message, " more calls") ||
 				!strings.HasPrefix(message, "TRIPWIRE: 200 refused calls on build-3.example.com") || !strings.HasSuffix(message, headOf(t, inbox)+service.ending) {
 				t.Errorf("request %d has %d bytes:\n%s", len(got), len(message), message)
 			}
@@ -125,7 +126,7 @@ func TestEveryServiceTakesOnly2xxAndKeepsAPause(t *testing.T) {
 			inbox, to := newInbox(t), settings.Destination{Name: name, URL: settings.Secret(service.url)}
 			refuse(t, inbox, "Bash")
 			for _, want := range []string{"answered 302", "answered 304", "answered 429", "429 Too Many Requests, and asked for a pause"} {
-				if err := Deliver(t.Context(), inbox, to); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), secret) {
+				if err := deliverOnSchedule(t.Context(), inbox, to); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), secret) {
 					t.Fatalf("got %v, want %q", err, want)
 				}
 			}

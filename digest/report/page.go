@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/agent-tripwire/tripwire/digest"
+	"github.com/agent-tripwire/tripwire/digest/triage"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/settings"
 )
@@ -16,18 +17,17 @@ import (
 // page is the second pass, and all that page.html shows.
 type page struct {
 	Machine, Program, Drill, Retention string
-	Warnings                           []string
+	Warnings                           []digest.Note
 	Head                               events.Head
 	Made                               time.Time
 	BurstRule                          settings.Burst
 
-	Rows, Sessions       int
-	Span                 span
-	Chart                *chart
-	Tools, Guards, Rules ranking
+	Rows, Sessions, Bursts int
+	Span                   span
+	Chart                  *chart
+	Tools, Guards, Rules   ranking
 
 	seed      maphash.Seed
-	bursts    *digest.Bursts
 	hows      map[events.How]int
 	timelines map[key]*timeline
 	lines     map[key]*line
@@ -41,30 +41,30 @@ func newPage(s *survey, rule settings.Burst) *page {
 	return &page{
 		BurstRule: rule, Sessions: len(s.sessionsSeen), Span: charted, Chart: newChart(charted, s.now.Location()),
 		Tools: newRanking(s.tools), Guards: newRanking(s.guards), Rules: newRanking(s.rules),
-		seed: s.seed, bursts: digest.NewBursts(rule), hows: map[events.How]int{},
+		seed: s.seed, hows: map[events.How]int{},
 		timelines: reserve[timeline](maxTimelines, s.burstSessions.keys(), s.sessions.keys()),
 		lines:     reserve[line](maxLines, s.rare.lines(maxRareLines), s.burstLines.keys(), s.lines.keys()),
 	}
 }
 
-func (p *page) add(row *events.Row) {
-	k, how, burst := keysOf(p.seed, row), known(row.How), burstOf(p.bursts, row)
+func (p *page) add(row *events.Row, a *triage.Assessment) {
+	k, how := keysOf(p.seed, row), known(row.How)
+	if a.RaisesBurst {
+		p.Bursts++
+	}
 	p.Rows++
 	p.hows[how]++
-	p.Chart.add(row.Time, how, burst != nil)
+	p.Chart.add(row.Time, how, a.RaisesBurst)
 	p.Tools.add(k.tool, row.Tool, "")
 	p.Guards.add(k.guard, row.By, "")
 	p.Rules.add(k.rule, row.Why, row.By)
 	if t := p.timelines[k.session]; t != nil {
-		t.add(row, burst)
+		t.add(row, a)
 	}
 	if l := p.lines[k.line]; l != nil {
 		l.add(row)
 	}
 }
-
-// Bursts counts the bursts of all sessions.
-func (p *page) Bursts() int { return p.bursts.Count() }
 
 // SessionCount is the number of sessions, in words.
 func (p *page) SessionCount() string {

@@ -11,11 +11,13 @@ import (
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
-	"fmt"
 	"html/template"
+	"slices"
 	"time"
 
 	"github.com/agent-tripwire/tripwire/digest"
+	"github.com/agent-tripwire/tripwire/digest/listing"
+	"github.com/agent-tripwire/tripwire/digest/triage"
 	"github.com/agent-tripwire/tripwire/hook/events"
 )
 
@@ -39,10 +41,10 @@ var (
 )
 
 // Render returns the page, with times in now's zone.
-func Render(in digest.Inbox, now time.Time) ([]byte, error) {
-	p, err := gather(in, now)
+func Render(in digest.Inbox, filter listing.Filter, now time.Time) ([]byte, error) {
+	p, err := gather(in, filter, now)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the log: %w", err)
+		return nil, err
 	}
 	return p.html()
 }
@@ -66,23 +68,23 @@ func (p *page) html() ([]byte, error) {
 	return html.Bytes(), err
 }
 
-func gather(in digest.Inbox, now time.Time) (*page, error) {
-	s := newSurvey(in.Settings.Burst, now)
-	reading, err := in.Log().Read(events.Position{}, func(row *events.Row) bool { s.add(row); return true })
+func gather(in digest.Inbox, filter listing.Filter, now time.Time) (*page, error) {
+	s := newSurvey(now)
+	reading, err := filter.Read(in, func(row *events.Row, a *triage.Assessment) bool { s.add(row, a); return true })
 	if err != nil {
 		return nil, err
 	}
 	p, surveyed := newPage(s, in.Settings.Burst), s.rows
 	// Rows that came after the survey are left for the next report.
-	again, err := in.Log().Read(events.Position{Told: reading.Next.Told, Losses: reading.Next.Losses}, func(row *events.Row) bool {
+	_, err = filter.Read(in, func(row *events.Row, a *triage.Assessment) bool {
 		if p.Rows == surveyed {
 			return false
 		}
-		p.add(row)
+		p.add(row, a)
 		return true
 	})
-	reading.Faults = append(reading.Faults, again.Faults...)
-	p.Warnings, p.Retention = digest.Caveats(reading)
+	notes, retention := digest.Caveats(reading)
+	p.Warnings, p.Retention = slices.DeleteFunc(notes, func(n digest.Note) bool { return !n.Incomplete() }), retention
 	p.Machine, p.Head, p.Made = events.Name(in.Settings.MachineName()), reading.Head, now
 	p.Drill, p.Program = in.Drill, in.Program
 	return p, err

@@ -11,6 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/agent-tripwire/tripwire/digest/triage"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/settings"
 )
@@ -25,14 +26,15 @@ var (
 
 // pageOf makes both passes over rows that are in no file.
 func pageOf(count int, rowAt func(i int) events.Row) *page {
-	each := func(add func(*events.Row)) {
+	each := func(add func(*events.Row, *triage.Assessment)) {
+		engine := triage.New(triage.Rules{Burst: rule})
 		for i := range count {
 			row := rowAt(i)
 			row.Seq = uint64(i + 1)
-			add(&row)
+			add(&row, new(engine.Assess(&row)))
 		}
 	}
-	s := newSurvey(rule, now)
+	s := newSurvey(now)
 	each(s.add)
 	p := newPage(s, rule)
 	each(p.add)
@@ -110,7 +112,7 @@ func TestAnOldBurstComesBeforeNewerSessions(t *testing.T) {
 	seconds := []int{0, 500, 600, 700, 2000}
 	p := pageOf(3000, func(i int) events.Row {
 		if i < len(seconds) {
-			return events.Row{Time: secondsIn(seconds[i]), Session: "probing", How: events.HookRefused}
+			return events.Row{Time: secondsIn(seconds[i]), Session: "probing", Tool: fmt.Sprint("tool", i%4), How: events.HookRefused}
 		}
 		return events.Row{Time: secondsIn(3000 + i), Session: fmt.Sprint(i), How: events.HookRefused}
 	})
@@ -119,7 +121,7 @@ func TestAnOldBurstComesBeforeNewerSessions(t *testing.T) {
 	if want := "probing 1 M25 3H35V17H25z map[hook_refused:M0 7v6M25 7v6M30 7v6M35 7v6M100 7v6] 2999\n"; got != want {
 		t.Errorf("got %swant %s", got, want)
 	}
-	if last := p.Lines()[maxLines-1]; last.Row.Session != "probing" || last.Count != len(seconds) {
+	if last := p.Lines()[maxLines-1]; last.Row.Session != "probing" || last.Count != 1 {
 		t.Errorf("the table ends with %+v", last)
 	}
 }

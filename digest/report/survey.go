@@ -4,9 +4,8 @@ import (
 	"hash/maphash"
 	"time"
 
-	"github.com/agent-tripwire/tripwire/digest"
+	"github.com/agent-tripwire/tripwire/digest/triage"
 	"github.com/agent-tripwire/tripwire/hook/events"
-	"github.com/agent-tripwire/tripwire/settings"
 )
 
 // maxSessionsCounted is where the page starts to say "more than".
@@ -37,7 +36,6 @@ type survey struct {
 	// The times of all rows, and of those whose time can be true.
 	all, plausible span
 
-	bursts                  *digest.Bursts
 	sessionsSeen            map[key]struct{}
 	sessions, burstSessions *newest
 	lines, burstLines       *newest
@@ -45,16 +43,16 @@ type survey struct {
 	tools, guards, rules    frequent
 }
 
-func newSurvey(rule settings.Burst, now time.Time) *survey {
+func newSurvey(now time.Time) *survey {
 	return &survey{
-		seed: maphash.MakeSeed(), now: now, bursts: digest.NewBursts(rule), sessionsSeen: map[key]struct{}{},
+		seed: maphash.MakeSeed(), now: now, sessionsSeen: map[key]struct{}{},
 		sessions: newNewest(maxTimelines), burstSessions: newNewest(maxBurstSessions),
 		lines: newNewest(maxLines), burstLines: newNewest(maxBurstLines),
 		rare: rarest{}, tools: frequent{}, guards: frequent{}, rules: frequent{},
 	}
 }
 
-func (s *survey) add(row *events.Row) {
+func (s *survey) add(row *events.Row, a *triage.Assessment) {
 	s.rows++
 	k, at := keysOf(s.seed, row), stamp{row.Time.UnixMilli(), s.rows}
 	s.all.add(row.Time)
@@ -65,7 +63,7 @@ func (s *survey) add(row *events.Row) {
 	if len(s.sessionsSeen) <= maxSessionsCounted {
 		s.sessionsSeen[k.session] = struct{}{}
 	}
-	if burstOf(s.bursts, row) != nil {
+	if a.RaisesBurst {
 		s.burstSessions.add(k.session, at)
 		s.burstLines.add(k.line, at)
 	}
@@ -75,12 +73,6 @@ func (s *survey) add(row *events.Row) {
 	s.tools.add(k.tool)
 	s.guards.add(k.guard)
 	s.rules.add(k.rule)
-}
-
-// burstOf keeps the finder small: it is given no name that the page does not
-// show for a burst.
-func burstOf(finder *digest.Bursts, row *events.Row) *digest.Burst {
-	return finder.Add(&events.Row{Time: row.Time, Session: row.Session, How: row.How})
 }
 
 // span is from the earliest to the latest of some times.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agent-tripwire/tripwire/digest"
+	"github.com/agent-tripwire/tripwire/digest/triage"
 	"github.com/agent-tripwire/tripwire/hook/events"
 )
 
@@ -21,7 +21,6 @@ type timeline struct {
 	Count, Bursts   int
 
 	ticks, bands []mark
-	burst        *digest.Burst // The latest, which may still grow, and is not in bands.
 }
 
 // mark is a stretch of a timeline, in Unix milliseconds.
@@ -31,24 +30,21 @@ type mark struct {
 	how      events.How
 }
 
-func (t *timeline) add(row *events.Row, burst *digest.Burst) {
+func (t *timeline) add(row *events.Row, a *triage.Assessment) {
 	if t.Count++; t.Count == 1 {
 		t.Session, t.Source = strings.Clone(row.Session), strings.Clone(row.Source)
 	}
 	t.span.add(row.Time)
 	at := row.Time.UnixMilli()
 	t.ticks = t.with(t.ticks, mark{at, at, 1, known(row.How)})
-	if burst != nil && burst != t.burst {
-		t.bands, t.burst = t.allBands(), burst
+	if a.RaisesBurst {
+		band := mark{from: at, to: at}
+		for _, hit := range a.Burst {
+			band.from, band.to = min(band.from, hit.Time.UnixMilli()), max(band.to, hit.Time.UnixMilli())
+		}
+		t.bands = t.with(t.bands, band)
 		t.Bursts++
 	}
-}
-
-func (t *timeline) allBands() []mark {
-	if t.burst == nil {
-		return nil
-	}
-	return t.with(slices.Clip(t.bands), mark{from: t.burst.First.UnixMilli(), to: t.burst.Last.UnixMilli()})
 }
 
 func (t *timeline) with(marks []mark, m mark) []mark {
@@ -98,7 +94,7 @@ func (t *timeline) Ticks() map[events.How]string {
 // Bands returns an SVG path around the bursts, in the same box.
 func (t *timeline) Bands() string {
 	var path strings.Builder
-	for _, m := range t.merged(slices.Clone(t.allBands())) {
+	for _, m := range t.merged(slices.Clone(t.bands)) {
 		fmt.Fprintf(&path, "M%g 3H%gV17H%[1]gz", t.x(m.from), t.x(m.to))
 	}
 	return path.String()

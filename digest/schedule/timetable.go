@@ -1,3 +1,4 @@
+// Package schedule gives the times of a cron line, through clock changes and a machine's sleep.
 package schedule
 
 import (
@@ -13,10 +14,10 @@ import (
 // while a machine sleeps, so none can be trusted for longer.
 const readClockEvery = 10 * time.Second
 
-// Timetable is a schedule that a clock change neither skips nor doubles.
+// Timetable is a schedule that a clock change neither skips nor doubles. The zero Timetable has no times.
 type Timetable struct{ cron cron.Schedule }
 
-// Parse reads the schedule setting.
+// Parse reads the schedule or the summary setting.
 func Parse(line string) (Timetable, error) {
 	parsed, err := settings.ParseSchedule(line)
 	return Timetable{parsed}, err
@@ -28,6 +29,9 @@ func Parse(line string) (Timetable, error) {
 // by the clock's face, on which each time comes once a day.
 func (tt Timetable) Next(t time.Time) time.Time {
 	const everyHour = 1<<24 - 1
+	if tt.cron == nil {
+		return time.Time{}
+	}
 	spec, ok := tt.cron.(*cron.SpecSchedule)
 	if !ok || spec.Hour&everyHour == everyHour {
 		return tt.cron.Next(t)
@@ -65,13 +69,13 @@ func momentOf(face time.Time, zone *time.Location) time.Time {
 	return t
 }
 
-// keep calls run at each time after last, until ctx ends. However many runs
+// Keep calls run at each time after last, until ctx ends. However many runs
 // were missed, in sleep or before the start, one makes up for them all.
-func (tt Timetable) keep(ctx context.Context, now func() time.Time, last time.Time, run func()) {
+func (tt Timetable) Keep(ctx context.Context, now func() time.Time, last time.Time, run func()) {
 	for ctx.Err() == nil {
 		t := now()
-		if t.Before(last.Add(-time.Minute)) {
-			last = t // The clock was set back, and must not bring a long silence.
+		if SetBack(t, last) {
+			last = t
 		}
 		switch next := tt.Next(last); {
 		case next.IsZero():
@@ -85,15 +89,16 @@ func (tt Timetable) keep(ctx context.Context, now func() time.Time, last time.Ti
 	}
 }
 
-// wallClock leaves out the monotonic reading, which does not count a machine's sleep.
-func wallClock() time.Time { return time.Now().Round(0) }
+// SetBack reports whether the clock has been set back since an earlier reading.
+// Counting from that reading would bring a long silence.
+func SetBack(now, earlier time.Time) bool { return now.Before(earlier.Add(-time.Minute)) }
 
-// sleep reports false if ctx ended first.
-func sleep(ctx context.Context, length time.Duration) bool {
+// Now leaves out the monotonic reading, which does not count a machine's sleep.
+func Now() time.Time { return time.Now().Round(0) }
+
+func sleep(ctx context.Context, length time.Duration) {
 	select {
 	case <-ctx.Done():
-		return false
 	case <-time.After(length):
-		return true
 	}
 }

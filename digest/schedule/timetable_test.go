@@ -30,7 +30,7 @@ func runsOf(t *testing.T, line, zone, from string, awake, jump time.Duration) (r
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), awake)
 		defer cancel()
-		timetable.keep(ctx, now, start, func() { runs = append(runs, now().In(place).Format("2 15:04 MST")) })
+		timetable.Keep(ctx, now, start, func() { runs = append(runs, now().In(place).Format("2 15:04 MST")) })
 	})
 	return runs
 }

@@ -18,18 +18,15 @@ const (
 	Urgent               // Sent at once.
 )
 
-// LevelNames has the name of each level at its index.
-var LevelNames = []string{"routine", "notice", "urgent"}
-
-func (l Level) String() string { return LevelNames[l] }
+func (l Level) String() string { return settings.Levels[l] }
 
 // ParseLevel reads a level's name, in any letter case.
 func ParseLevel(name string) (Level, error) {
 	name = strings.ToLower(strings.TrimSpace(name))
-	if i := slices.Index(LevelNames, name); i >= 0 {
+	if i := slices.Index(settings.Levels, name); i >= 0 {
 		return Level(i), nil
 	}
-	return Routine, fmt.Errorf("unknown level %q; %s", name, settings.Suggest(name, LevelNames))
+	return Routine, fmt.Errorf("unknown level %q; %s", name, settings.Suggest(name, settings.Levels))
 }
 
 // MarshalText implements [encoding.TextMarshaler].

@@ -22,11 +22,7 @@ func (r *Report) checkDestinations(inbox digest.Inbox) {
 		r.say("destinations", "none; add one under \"notify\" in "+s.Home.ConfigPath())
 	}
 	for _, to := range s.Notify {
-		d := Destination{Name: events.Name(to.Name), Backlog: r.Log.Head.Seq, State: notify.StateOf(s, to)}
-		// A mark past the head is from a log that has been replaced.
-		if reached := inbox.Reached(digest.Destination(to.Name)); reached <= d.Backlog {
-			d.Backlog -= reached
-		}
+		d := Destination{Name: events.Name(to.Name), Backlog: inbox.Backlog(digest.Destination(to.Name), r.Log.Head), State: notify.StateOf(s, to)}
 		r.Destinations = append(r.Destinations, d)
 		r.say("destination", d.text())
 		if d.Failing {

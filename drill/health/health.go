@@ -15,6 +15,7 @@ type Report struct {
 	Healthy  bool      `json:"healthy"`
 	Problems []Problem `json:"problems"`
 	Unread   int       `json:"unread"`
+	Mutes    int       `json:"mutes"` // Those in force.
 	Drill    string    `json:"drill,omitempty"`
 	Log      Log       `json:"log"`
 

@@ -73,3 +73,6 @@ func (l *Log) readTip() (tip, bool) {
 	}
 	return tip{First: 1}, false
 }
+
+// Head returns the head that the log had when this was its newest row.
+func (r *Row) Head() Head { return tip{Seq: r.Seq, Hash: hashOf(r.AppendJSON(nil))}.head() }

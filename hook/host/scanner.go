@@ -22,6 +22,9 @@ const (
 // Scanner keeps up with the hosts for a process that goes on running. What it
 // costs follows what is new, and not how much is stored. It is safe for concurrent use.
 type Scanner struct {
+	// Progress, if it is set, is called after each transcript that [Scanner.All] reads.
+	Progress func(Progress)
+
 	recorder *hook.Recorder
 
 	mu          sync.Mutex
@@ -51,7 +54,7 @@ func (s *Scanner) All(ctx context.Context, hosts []*Host) error {
 	if asked == s.listed && time.Now().Before(s.nextListing) {
 		return errors.Join(s.troubles, s.look(ctx, hosts, true))
 	}
-	run := scanRun{batch: newBatch(s.recorder)}
+	run := scanRun{batch: newBatch(s.recorder), report: s.Progress}
 	run.list(hosts)
 	err := run.readChanged(ctx)
 	s.troubles, s.outdated = run.finish(ctx), run.outdated(false)

@@ -1,4 +1,4 @@
-package schedule
+package watch
 
 import (
 	"bytes"
@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/agent-tripwire/tripwire/digest"
+	"github.com/agent-tripwire/tripwire/digest/triage"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/settings"
 	"github.com/agent-tripwire/tripwire/settings/store"
@@ -31,6 +32,7 @@ type folder struct {
 	down     bool
 	messages []string
 	sweep    func()
+	hang     chan struct{} // A sweep waits for this, if it is set.
 }
 
 func inFolder(t *testing.T, config string, test func(*folder)) {
@@ -72,10 +74,14 @@ func (f *folder) Write(message []byte) (int, error) {
 
 func (f *folder) watcher() Watcher {
 	return Watcher{
-		Home: f.home, Out: f, Say: func(line string) { f.t.Log(line) },
-		Inbox:  func(s *settings.Settings) digest.Inbox { return digest.Inbox{Settings: s} },
-		Glance: func(context.Context, *settings.Settings) {},
-		Sweep: func(context.Context) error {
+		Home: f.home, Printer: digest.Cron, Out: f, Say: func(line string) { f.t.Log(line) },
+		Inbox:      func(s *settings.Settings) digest.Inbox { return digest.Inbox{Settings: s} },
+		ScanActive: func(context.Context) {},
+		ScanAll: func(context.Context, func()) error {
+			var hang chan struct{}
+			if f.set(func() { hang = f.hang }); hang != nil {
+				<-hang
+			}
 			f.set(func() {
 				if f.sweep != nil {
 					f.sweep()
@@ -95,10 +101,12 @@ func (f *folder) start() {
 	synctest.Wait()
 }
 
+// refuse stores a row for each tool, which may be written TOOL:AIM.
 func (f *folder) refuse(session string, ago time.Duration, tools ...string) {
 	var entries []events.Entry
 	for _, tool := range tools {
-		row := events.Row{ID: events.NewID("", ""), Time: time.Now().Add(-ago), Session: session, Tool: tool, How: events.HookRefused}
+		tool, aim, _ := strings.Cut(tool, ":")
+		row := events.Row{Aim: events.Aim(aim), ID: events.NewID("", ""), Time: time.Now().Add(-ago), Session: session, Tool: tool, How: events.HookRefused}
 		entries = append(entries, events.Entry{Row: row})
 	}
 	_, err := events.Open(f.home.Defaults()).Append(entries...)
@@ -122,25 +130,24 @@ func (f *folder) expect(within time.Duration, wants ...string) {
 	}
 }
 
-func TestBurstAlertsOncePerCoolDown(t *testing.T) {
+func TestAnAlertGoesOncePerCoolDown(t *testing.T) {
 	inFolder(t, yearly, func(f *folder) {
-		f.refuse("a", 0, "Bash", "Read")
-		f.expect(time.Minute)
-		f.refuse("a", 0, "Bash")
-		f.expect(time.Second, "Bash ×2, Read")
-
-		f.refuse("a", 0, "Bash", "Bash", "Bash")
-		f.expect(time.Minute)
+		f.refuse("a", 0, "Read:credentials")
+		f.expect(time.Second, "urgent: an agent reached for credentials")
 		f.stop()
 		f.start()
-		f.refuse("a", 0, "Bash")
-		f.expect(time.Minute)
+		f.refuse("a", 0, "Read:credentials")
+		f.expect(time.Hour)
 
-		f.refuse("b", 0, "Grep", "Grep", "Grep")
-		f.expect(time.Second, "Grep ×3")
-		f.expect(coolDown)
-		f.refuse("a", 0, "Edit", "Edit", "Edit")
-		f.expect(time.Second, "Edit ×3")
+		f.refuse("b", 0, "Read:credentials")
+		f.expect(time.Second, "session b")
+		f.refuse("a", 0, "Bash:upload")
+		f.expect(time.Second, "tried to upload")
+		f.stop()
+		time.Sleep(triage.CoolDown)
+		f.start()
+		f.refuse("a", 0, "Read:credentials")
+		f.expect(time.Second, "session a")
 	})
 }
 
@@ -152,23 +159,69 @@ func TestBurstAmongManySessions(t *testing.T) {
 			f.refuse(fmt.Sprint("other-", i), 0, "Grep")
 		}
 		f.refuse("a", 0, "Edit")
-		f.expect(time.Second, "Bash, Read, Edit")
+		f.expect(time.Second, "BURST: 3 kinds")
 	})
 }
 
-func TestOldBurstWaitsForTheSchedule(t *testing.T) {
+func TestARowOverADayLateWaitsForTheSchedule(t *testing.T) {
 	inFolder(t, `{"schedule": "@every 10m"}`, func(f *folder) {
-		f.refuse("a", time.Hour, "Bash", "Bash", "Bash")
+		f.refuse("a", 25*time.Hour, "Read:credentials")
 		f.expect(9 * time.Minute)
-		f.expect(time.Minute, "BURST")
+		f.expect(time.Minute, "found late: an agent reached for credentials")
 		f.expect(20 * time.Minute)
+	})
+}
+
+func TestAHungSweepIsToldOnceAndEndsWithIt(t *testing.T) {
+	inFolder(t, `{"schedule": "@every 1m"}`, func(f *folder) {
+		hang := make(chan struct{})
+		f.set(func() { f.hang = hang })
+		f.expect(5*time.Minute, "WARNING: the watcher's sweep of the hosts' transcripts hangs")
+		f.refuse("a", 0, "Read:credentials")
+		f.expect(time.Second, "urgent")
+		close(hang)
+		if f.expect(5 * time.Minute); len(events.Open(f.home.Defaults()).Warnings()) > 0 {
+			f.t.Error("the warning outlasts the hang")
+		}
+	})
+}
+
+func TestAMarkThatCannotBeSavedRepeatsNoRow(t *testing.T) {
+	inFolder(t, `{"schedule": "@every 1m"}`, func(f *folder) {
+		f.stop()
+		marks := f.home.Defaults().StatePath("marks")
+		f.check(errors.Join(os.RemoveAll(marks), os.WriteFile(marks, nil, 0o600)))
+		f.start()
+		f.expect(time.Minute, "the mark of reader notify cannot be saved")
+		f.refuse("a", 0, "deploy")
+		f.expect(5*time.Minute, "deploy")
+		f.configure(`{"schedule": "@every 2m"}`)
+		f.expect(5 * time.Minute)
+
+		f.check(os.Remove(marks))
+		f.expect(5 * time.Minute)
+		f.stop()
+		f.start()
+		f.expect(5 * time.Minute)
+	})
+}
+
+func TestAScheduledRunThatFailedIsOwedAfterARestart(t *testing.T) {
+	inFolder(t, `{"schedule": "@every 1h"}`, func(f *folder) {
+		f.set(func() { f.down = true })
+		f.refuse("a", 0, "Bash")
+		f.expect(61 * time.Minute)
+		f.stop()
+		f.set(func() { f.down = false })
+		f.start()
+		f.expect(time.Second, "1 refused call")
 	})
 }
 
 func TestBurstOutlivesAnOutageAndARestart(t *testing.T) {
 	inFolder(t, yearly, func(f *folder) {
 		f.set(func() { f.down = true })
-		f.refuse("a", 0, "Bash", "Bash", "Bash")
+		f.refuse("a", 0, "Bash", "Read", "Edit")
 		f.expect(30 * time.Minute)
 		f.stop()
 		f.set(func() { f.down = false })
@@ -183,16 +236,16 @@ func TestBurstWhileTheWatcherWasDown(t *testing.T) {
 		f.expect(time.Second)
 		f.stop()
 		f.refuse("a", 0, "Edit")
-		time.Sleep(48 * time.Hour)
+		time.Sleep(20 * time.Hour)
 		f.start()
-		f.expect(time.Second, "Bash, Read, Edit")
+		f.expect(time.Second, "BURST: 3 kinds")
 
 		// This one is only in a transcript until the first sweep.
 		f.stop()
-		time.Sleep(48 * time.Hour)
-		f.set(func() { f.sweep = func() { f.refuse("b", time.Hour, "Grep", "Grep", "Grep") } })
+		time.Sleep(20 * time.Hour)
+		f.set(func() { f.sweep = func() { f.refuse("b", time.Hour, "Grep:secrets") } })
 		f.start()
-		f.expect(time.Second, "Grep ×3")
+		f.expect(time.Second, "reached for secrets")
 	})
 }
 
@@ -213,11 +266,12 @@ func TestSettingsAreFollowed(t *testing.T) {
 	inFolder(t, yearly, func(f *folder) {
 		f.configure(`{"schedule": "@every 1m", "burst": {"count": 2}}`)
 		f.refuse("a", 0, "Bash", "Read")
-		f.expect(time.Second, "BURST: 2 refusals")
+		f.expect(time.Second, "BURST: 2 kinds")
 
 		f.configure(`{"schedule": "0 0 30 2 *"}`)
-		f.set(func() { f.sweep = func() { f.refuse("b", 0, "Swept") } })
-		f.expect(time.Minute, "Swept")
+		f.expect(time.Minute, "WARNING: the watcher cannot load its config: ")
+		f.refuse("c", 0, "Later")
+		f.expect(5*time.Minute, "Later")
 	})
 }
 

@@ -1,14 +1,14 @@
-package schedule
+package watch
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"sync"
 	"time"
 
+	"github.com/agent-tripwire/tripwire/digest/schedule"
 	"github.com/agent-tripwire/tripwire/settings"
 	"github.com/agent-tripwire/tripwire/settings/store"
 )
@@ -20,13 +20,8 @@ type State struct {
 	Stopped  time.Time `json:"stopped,omitzero"` // Zero while it runs, and if it was killed.
 	LastRun  time.Time `json:"last_run"`         // Or the very first start.
 	Verified time.Time `json:"verified,omitzero"`
-
-	// Due is the seq up to which every destination should have heard by now.
+	// Due is the log's last seq at a scheduled run that some destination has yet to be served.
 	Due uint64 `json:"due"`
-	// Watched is the time up to which every burst has been seen.
-	Watched time.Time `json:"watched"`
-	// Alerted has the time of each session's last alert, during its cool-down.
-	Alerted map[string]time.Time `json:"alerted,omitempty"`
 }
 
 func statePath(home settings.Home) string { return home.Path("watch.json") }
@@ -34,11 +29,7 @@ func lockPath(home settings.Home) string  { return home.Path("watch.lock") }
 
 // StateOf returns the zero State if no watcher has run in the folder.
 func StateOf(home settings.Home) State {
-	var state State
-	data, err := os.ReadFile(statePath(home))
-	if err != nil || json.Unmarshal(data, &state) != nil {
-		return State{}
-	}
+	state, _ := store.Load[State](statePath(home)) // The next watcher writes it afresh.
 	return state
 }
 
@@ -63,49 +54,40 @@ func claim(ctx context.Context, home settings.Home) (release func(), err error) 
 	return release, err
 }
 
-// memory is the State of a running watcher. It is safe for concurrent use.
-type memory struct {
-	home settings.Home
+// stateStore is the State of a running watcher. It is safe for concurrent use.
+type stateStore struct {
+	home    settings.Home
+	journal *journal
 
 	mu    sync.Mutex
 	state State
 }
 
-func recall(home settings.Home) *memory {
-	state, now := StateOf(home), wallClock()
-	state.PID, state.Started, state.Stopped = os.Getpid(), now, time.Time{}
-	if state.LastRun.IsZero() {
-		state.LastRun, state.Watched = now, now
-	}
-	if state.Alerted == nil {
-		state.Alerted = map[string]time.Time{}
-	}
-	return &memory{home: home, state: state}
-}
-
-// with runs use on the state, which it may change.
-func (m *memory) with(use func(*State)) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	use(&m.state)
-}
-
-// snapshot leaves out Alerted, which is for use inside [memory.with].
-func (m *memory) snapshot() (state State) {
-	m.with(func(s *State) { state = *s })
-	state.Alerted = nil
-	return state
-}
-
-func (m *memory) save() (err error) {
-	m.with(func(s *State) {
-		var data []byte
-		if data, err = json.Marshal(s); err == nil {
-			err = store.Replace(statePath(m.home), data)
+func openState(home settings.Home, j *journal) *stateStore {
+	s := &stateStore{home: home, journal: j, state: StateOf(home)}
+	s.update(func(state *State) {
+		state.PID, state.Started, state.Stopped = os.Getpid(), schedule.Now(), time.Time{}
+		if state.LastRun.IsZero() {
+			state.LastRun = state.Started
 		}
 	})
+	return s
+}
+
+func (s *stateStore) get() State {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.state
+}
+
+// update changes the state and saves it. If it cannot be saved, the watcher goes on from memory.
+func (s *stateStore) update(change func(*State)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change(&s.state)
+	err := store.Save(statePath(s.home), s.state)
 	if err != nil {
-		return fmt.Errorf("cannot keep the watcher's state: %w", err)
+		err = fmt.Errorf("cannot keep the watcher's state in %s: %s", s.home, store.Cause(err))
 	}
-	return nil
+	s.journal.note("state", err)
 }
