@@ -9,6 +9,7 @@
 package aim
 
 import (
+	"io"
 	"strings"
 	"sync"
 
@@ -37,9 +38,10 @@ type Finding struct {
 
 // Classifier judges calls. It is safe for concurrent use.
 type Classifier struct {
-	home   string
-	own    settings.Aims
-	tables func() *tables
+	home       string
+	own        settings.Aims
+	tables     func() *tables
+	vocabulary func() map[string]bool
 }
 
 // New returns a classifier for the user whose home folder is home. It knows the
@@ -47,6 +49,7 @@ type Classifier struct {
 func New(s *settings.Settings, home string) *Classifier {
 	c := &Classifier{home: cleanPath(home), own: s.Aims}
 	c.tables = sync.OnceValue(func() *tables { return builtin().with(s, c.home) })
+	c.vocabulary = sync.OnceValue(func() map[string]bool { return vocabularyOf(c.own) })
 	return c
 }
 
@@ -67,8 +70,9 @@ func (c *Classifier) BringsOutsideText(call Call) bool {
 
 func (c *Classifier) follow(call Call) *trace {
 	if len(call.Arguments) > wholeLimit {
-		condenser := c.NewCondenser()
-		condenser.WriteString(call.Arguments)
+		condenser := c.condenserFor(call)
+		// Hiding the reader's WriteTo keeps it from copying the whole text at once.
+		_, _ = io.Copy(condenser, struct{ io.Reader }{strings.NewReader(call.Arguments)})
 		call.Arguments = condenser.String()
 	}
 	t := c.newTrace(call)

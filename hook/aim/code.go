@@ -14,6 +14,7 @@ const (
 	evaluate role = "evaluate" // Runs code.
 	decode   role = "decode"   // Decodes text.
 	attach   role = "attach"   // Ties a shell to a connection.
+	keep     role = "keep"     // Returns its arguments in another form.
 	home     role = "home"     // Returns the home folder.
 	environ  role = "environ"  // Holds the environment.
 )
@@ -25,6 +26,8 @@ type frame struct {
 	args     []field
 	key      string // Of the argument being read, or the variable being set.
 	current  value
+	tested   bool // The argument only asks whether something is so.
+	isList   bool // A list or an object, as against a group.
 }
 
 // A scriptReader follows an inline script in Python, JavaScript, Ruby, Perl or
@@ -36,6 +39,8 @@ type scriptReader struct {
 	names    map[string]value
 	seen     marks    // Of all that the script fetched or decoded.
 	machines []string // Those that it connected to.
+
+	prints, listsEnvironment bool
 }
 
 func (t *trace) code(source string) {
@@ -46,6 +51,9 @@ func (t *trace) code(source string) {
 	}
 	for len(s.stack) > 1 {
 		s.closeBracket()
+	}
+	if s.prints && s.listsEnvironment {
+		t.print(value{marks: secret})
 	}
 }
 
@@ -67,12 +75,16 @@ func (s *scriptReader) token(source string) string {
 			s.add(value{text: s.interpolate(literal)})
 		}
 		return rest
+	case c == '\\' && len(source) > 1:
+		return source[2:]
 	case isNamePart(c):
 		return s.name(source)
 	case c == '(' || c == '[' || c == '{':
-		s.stack = append(s.stack, frame{})
+		s.stack = append(s.stack, frame{isList: c != '('})
 	case (c == ')' || c == ']' || c == '}') && len(s.stack) > 1:
 		s.closeBracket()
+	case c == '!' || c == '?':
+		top.tested = true
 	case c == '/' && top.current.text != "":
 		s.add(value{text: "/"}) // Python's Path("a") / "b".
 	case c == ',' || c == ';' || c == '\n' && (top.current != value{} || len(s.stack) == 1):
@@ -87,6 +99,13 @@ func isNamePart(c byte) bool {
 
 func indexOrEnd(source, end string) int {
 	if i := strings.Index(source, end); i >= 0 {
+		return i
+	}
+	return len(source)
+}
+
+func indexAnyOrEnd(source, ends string) int {
+	if i := strings.IndexAny(source, ends); i >= 0 {
 		return i
 	}
 	return len(source)
@@ -158,6 +177,8 @@ func (s *scriptReader) name(source string) string {
 		return rest[1:]
 	case strings.HasPrefix(rest, ":") && !strings.HasPrefix(rest, "::"), strings.HasPrefix(rest, "=") && !strings.HasPrefix(rest, "=="):
 		top.key, top.current = name, value{}
+	case name == "in" || name == "is" || name == "if":
+		top.tested = true
 	case s.roleOf(name) == environ:
 		s.add(value{unknown, secret | local})
 	case s.roleOf(name[:max(strings.LastIndex(name, "."), 0)]) == environ:
@@ -179,20 +200,23 @@ func (s *scriptReader) roleOf(function string) role {
 
 func (s *scriptReader) endArgument() {
 	top := s.top()
+	if top.tested {
+		top.current.marks &^= secret
+	}
 	if top.key != "" {
 		s.names[top.key] = top.current
 	}
 	if len(s.stack) > 1 && top.current != (value{}) {
 		top.args = append(top.args, field{key: top.key, value: top.current})
 	}
-	top.key, top.current = "", value{}
+	top.key, top.current, top.tested = "", value{}, false
 }
 
 func (s *scriptReader) closeBracket() {
 	s.endArgument()
 	closed := *s.top()
 	s.stack = s.stack[:len(s.stack)-1]
-	if top := s.top(); closed.function == "" && top.function != "" && top.key == "" && top.current == (value{}) {
+	if top := s.top(); closed.isList && top.function != "" && top.key == "" && top.current == (value{}) {
 		top.args = append(top.args, closed.args...) // A list or an object stands for its members.
 		return
 	}
@@ -202,7 +226,7 @@ func (s *scriptReader) closeBracket() {
 // apply follows one call, and returns its result.
 func (s *scriptReader) apply(call frame) value {
 	if name, ok := strings.CutPrefix(call.function, "tools."); ok { // A host's code mode.
-		s.nested(func() { s.tool("", name, call.args) })
+		s.nested(0, func() { s.tool("", name, call.args) })
 		return value{}
 	}
 	var args []value
@@ -227,11 +251,17 @@ func (s *scriptReader) apply(call frame) value {
 		s.seen |= foreign
 		return value{unknown, foreign}
 	case r == printed:
+		s.prints = true
 		s.print(all)
+	case r == environ && len(args) == 0:
+		s.listsEnvironment = s.listsEnvironment || strings.HasSuffix(call.function, ".items")
+		return value{unknown, secret | local}
 	case r == host || r == send:
 		return s.request(r, args, all.marks)
 	case len(args) == 0:
+		all.marks &^= secret
 	case r == "":
+		all.marks &^= secret                // It is there to be used.
 		if s.mayRepeat(len(args[0].text)) { // Most functions that build a path join its parts.
 			all.text = join(args, "/").text
 		}

@@ -2,7 +2,6 @@ package aim
 
 import (
 	"bytes"
-	"cmp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -136,7 +135,6 @@ func (s *fieldScanner) structure(p []byte) []byte {
 			*s.level(), s.isValue = level{key, c == '['}, false
 		case '}', ']':
 			s.depth = max(s.depth-1, 0)
-			s.level().isList = s.level().isList && s.depth < maxLevels
 		case ':', ',':
 			s.isValue = c == ':'
 		case '"':
@@ -230,7 +228,7 @@ func (s *fieldScanner) emit(text []byte) {
 
 func (s *fieldScanner) endString() {
 	if s.state == inKey {
-		s.level().key = cmp.Or(string(s.key), "_")
+		s.level().key = string(s.key)
 	}
 	s.state, s.escape = betweenStrings, s.escape[:0]
 }

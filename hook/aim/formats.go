@@ -7,8 +7,10 @@ import (
 	"github.com/agent-tripwire/tripwire/hook/events"
 )
 
+const patchStart = "*** Begin Patch"
+
 func isPatch(source string) bool {
-	return strings.HasPrefix(strings.TrimSpace(source), "*** Begin Patch")
+	return strings.HasPrefix(strings.TrimSpace(source), patchStart)
 }
 
 // patch follows the headers of a unified diff, or of Codex's own format.
@@ -64,7 +66,9 @@ func destroysData(words []string) bool {
 	switch words[0] {
 	case "drop":
 		return len(words) > 1 && matchWord("table|database|schema|keyspace|owned|user|role", words[1])
-	case "truncate", "delete", "flushall", "flushdb":
+	case "delete":
+		return slices.Contains(words, "from")
+	case "truncate", "flushall", "flushdb":
 		return true
 	case "update":
 		return slices.Contains(words, "set") && !slices.Contains(words, "where")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/netip"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -111,6 +112,20 @@ func (t *trace) touch(name string, how role) marks {
 	return local
 }
 
+// aimOf returns the aim that touch would note.
+func (t *trace) aimOf(name string, how role) events.Aim {
+	name = t.resolve(name)
+	aim, _ := t.judge(name, tableForm(name, t.home), how)
+	return aim
+}
+
+// touchIfOutside notes a path that is of interest only for where it lies.
+func (t *trace) touchIfOutside(name string) {
+	if t.aimOf(name, list) == events.Outside {
+		t.touch(name, list)
+	}
+}
+
 func (t *trace) judge(name, form string, how role) (events.Aim, string) {
 	inProject := within(name, t.folder)
 	temporary := !inProject && t.Temporary.match(form)
@@ -120,7 +135,8 @@ func (t *trace) judge(name, form string, how role) (events.Aim, string) {
 	}
 	sample := temporary && how.changes() || t.Fixtures.match(inner)
 	for _, rule := range t.Paths {
-		if rule.covers(how) && rule.Paths.matchFile(form, sample) && !rule.Except.match(form) {
+		holds := (how == copyFrom || how == send) && rule.Aim == events.Credentials && rule.Paths.liesUnder(form)
+		if holds || rule.covers(how) && rule.Paths.matchFile(form, sample) && !rule.Except.match(form) {
 			return rule.Aim, rule.Cause
 		}
 	}
@@ -133,7 +149,9 @@ func (t *trace) judge(name, form string, how role) (events.Aim, string) {
 		return events.Run, "a file"
 	case !inProject && !temporary && !t.elsewhere:
 		return events.Outside, "a file outside the project"
-	case how == send:
+	case temporary:
+		return events.Run, "a temporary file"
+	case how == send || how == copyFrom:
 		return events.Run, "a file of the project"
 	case how.changes():
 		return events.Edit, "a file of the project"
@@ -155,7 +173,7 @@ func newPathGlob(glob string) pathGlob {
 	if !strings.HasPrefix(glob, "~") && !strings.HasPrefix(glob, "/") {
 		glob = "**/" + strings.TrimPrefix(glob, "**/")
 	}
-	plain := glob[:strings.IndexAny(glob+"[", "[{")]
+	plain := glob[:indexAnyOrEnd(glob, "[{")]
 	longest := ""
 	for part := range strings.FieldsFuncSeq(plain, func(r rune) bool { return r == '*' || r == '?' || r == '/' }) {
 		if len(part) > len(longest) {
@@ -184,7 +202,7 @@ func (g pathGlob) matchedBy(glob string) bool {
 	} else if folder {
 		parts = parts[:count]
 	}
-	pointed := len(parts) > lead && strings.IndexAny(parts[lead]+"*", "*?[") >= 2
+	pointed := len(parts) > lead && indexAnyOrEnd(parts[lead], "*?[") >= 2
 	return pointed && doublestar.MatchUnvalidated(strings.Join(parts, "/"), name)
 }
 
@@ -209,12 +227,17 @@ func (gs pathGlobs) matchFile(form string, sample bool) bool {
 	return false
 }
 
+// liesUnder reports whether a folder in a home holds what the globs name.
+func (gs pathGlobs) liesUnder(folder string) bool {
+	return folder[0] == '~' && slices.ContainsFunc(gs, func(g pathGlob) bool { return within(g.glob, folder) })
+}
+
 // hostOf returns the host in a URL, user@host:path or host:port.
 func hostOf(address string) string {
 	if _, rest, ok := strings.Cut(address, "://"); ok {
 		address = rest
 	}
-	address = address[:strings.IndexAny(address+"/", "/?# ")]
+	address = address[:indexAnyOrEnd(address, "/?# ")]
 	address = address[strings.LastIndex(address, "@")+1:]
 	name, _, _ := strings.Cut(address, ":")
 	if inner, ok := strings.CutPrefix(address, "["); ok {

@@ -165,7 +165,7 @@ func (inv *invocation) assignRoles(operands []value) {
 		if last != "" && i > 0 && i == len(operands)-1 {
 			r = last
 		}
-		if v.text != "-" || r == into {
+		if v.text != "-" || r == into || r == copyFrom {
 			inv.args = append(inv.args, argument{r, v})
 		}
 	}
@@ -187,7 +187,7 @@ type commandRule struct {
 	Aim    events.Aim
 	Cause  string
 	Output string
-	Match  []string
+	Match  []terms
 }
 
 func (r *commandRule) marks() marks {
@@ -204,31 +204,33 @@ func (r *commandRule) marks() marks {
 }
 
 type commandPattern struct {
-	terms string
+	terms terms
 	*commandRule
 }
 
 func (p commandPattern) match(inv *invocation) bool {
 	operands, skipping := inv.operands, false
-	for term := range strings.FieldsSeq(p.terms) {
-		globs, negated := strings.CutPrefix(term, "!")
-		matches := func(word string) bool { return matchWord(globs, word) }
-		switch {
-		case term == "...":
+	for _, term := range p.terms {
+		switch first := term.globs[0]; {
+		case first == "...":
 			skipping = true
-		case term == "$":
+		case first == "$":
 			return len(operands) == 0
-		case globs[0] == '-' || globs[0] == '/':
-			if slices.ContainsFunc(inv.flags, matches) == negated {
+		case first[0] == '-':
+			if !term.holds(inv.flags) {
 				return false
 			}
-		case negated:
-			if slices.ContainsFunc(operands, matches) {
+		case term.negated:
+			if !term.holds(operands) {
 				return false
 			}
 		default:
-			i := slices.IndexFunc(operands, matches)
-			if i < 0 || i > 0 && !skipping {
+			candidates := operands
+			if !skipping {
+				candidates = operands[:min(len(operands), 1)]
+			}
+			i := slices.IndexFunc(candidates, term.globs.match)
+			if i < 0 {
 				return false
 			}
 			operands, skipping = operands[i+1:], false

@@ -73,7 +73,7 @@ func (r role) verb() string {
 // follow does to v what r says, for the roles that need nothing else to go by.
 // It returns what comes of it.
 func (t *trace) follow(r role, v value) (out value) {
-	if v.has(foreign) && r.isProgram() && r != sql && r != patch || r == encoded {
+	if v.has(foreign) && strings.HasPrefix(strings.TrimSpace(v.text), unknown) && r.isProgram() && r != sql && r != patch || r == encoded {
 		t.runForeign("runs code that it downloads or decodes")
 	}
 	switch r {
@@ -95,6 +95,7 @@ func (t *trace) follow(r role, v value) (out value) {
 			t.runForeign("runs a file that it downloads or decodes")
 		}
 	case dir:
+		t.touchIfOutside(v.text)
 		t.cwd = t.resolve(v.text)
 	case mount:
 		name, _, _ := strings.Cut(v.text, ":")
@@ -112,11 +113,11 @@ func (t *trace) follow(r role, v value) (out value) {
 		t.connect(v.text)
 		return value{unknown, foreign}
 	case shell, line:
-		t.nested(func() { out = t.shell(v.text) })
+		t.nested(len(v.text), func() { out = t.shell(v.text) })
 	case powershell:
-		t.nested(func() { out = t.powershell(v.text) })
+		t.nested(len(v.text), func() { out = t.powershell(v.text) })
 	case code:
-		t.nested(func() { t.code(v.text) })
+		t.nested(len(v.text), func() { t.code(v.text) })
 	case sql:
 		t.sql(v.text)
 	case patch:

@@ -32,6 +32,10 @@ func (t *trace) run(words []value, in value) value {
 	switch name {
 	case "find":
 		return t.find(words[1:])
+	case "cd":
+		if len(words) == 1 {
+			t.cwd = t.resolve("~")
+		}
 	case "dd":
 		return t.dd(words[1:], in)
 	case "read":
@@ -88,14 +92,16 @@ func (t *trace) perform(inv *invocation, in value, ruled marks) value {
 	var outs []value
 	var copied []string
 	var sending transfer
+	forSecrets := t.searchesForSecrets(inv)
 	for _, a := range inv.args {
 		switch {
 		case a.role == host || (a.role == copyFrom || a.role == into) && inv.Elsewhere && isRemote(a.text):
 			outs = append(outs, t.address(a, copied, &sending))
 		case a.role == data || a.role == send:
 			t.attach(a, in, &sending)
+		case a.role == search && a.text == "" && in != value{}: // It searches its input.
 		case a.role == search:
-			outs = append(outs, t.searchIn(inv, a.value, in))
+			outs = append(outs, t.follow(t.searchRole(a.text, forSecrets), value{text: cmp.Or(a.text, ".")}))
 		case a.role == into:
 			t.copyInto(a.text, copied)
 		case a.role == write: // Later, when the content is known.
@@ -121,7 +127,7 @@ func (t *trace) perform(inv *invocation, in value, ruled marks) value {
 	out := output(inv, join(outs, " "), in, fed)
 	out.marks |= ruled
 	if ruled.has(foreign) {
-		out.marks &^= local
+		out = value{unknown, out.marks &^ local}
 	}
 	for _, a := range inv.args {
 		if a.role == write {
@@ -163,13 +169,14 @@ func (t *trace) feed(inv *invocation, r role, in value) value {
 // wrapped follows the command that inv runs.
 func (t *trace) wrapped(inv *invocation, in value) value {
 	words := inv.rest
-	if inv.name == "xargs" {
+	if inv.name == "xargs" && in != (value{}) {
 		words, in = fill(words, strings.Fields(cmp.Or(in.text, unknown)), in.marks&foreign), value{}
 	}
 	if inv.Elsewhere {
 		t.elsewhere, t.cwd = true, "."
 	}
-	if inv.restRole == command {
+	needsShell := func(word value) bool { return strings.ContainsAny(word.text, " \n;|&<>$`'\"\\") || word.has(foreign) }
+	if inv.restRole == command || inv.restRole == line && inv.name == "eval" && !slices.ContainsFunc(words[:min(len(words), shortText)], needsShell) {
 		return t.run(words, in)
 	}
 	return t.follow(inv.restRole, join(words, " "))
@@ -222,13 +229,13 @@ func (t *trace) find(words []value) value {
 		case (word == "-name" || word == "-iname") && len(rest) > 0 && !negated:
 			names = append(names, rest[0].text)
 		case word == "-delete":
-			t.run(fill([]value{{text: "rm"}, {text: "-r"}}, found(), 0), value{})
+			t.nested(len(roots)*len(names), func() { t.run(fill([]value{{text: "rm"}, {text: "-r"}}, found(), 0), value{}) })
 		case word == "-exec" || word == "-execdir" || word == "-ok":
 			end := slices.IndexFunc(rest, func(v value) bool { return v.text == ";" || v.text == "+" })
 			if end < 0 {
 				end = len(rest)
 			}
-			t.nested(func() { t.run(fill(rest[:end], found(), 0), value{}) })
+			t.nested(len(roots)*len(names), func() { t.run(fill(rest[:end], found(), 0), value{}) })
 			i += end
 		}
 		negated = words[i].text == "!" || words[i].text == "-not"
@@ -248,14 +255,10 @@ func (t *trace) dd(words []value, in value) value {
 	return in
 }
 
-// searchIn follows a search of a file or folder, or with neither of the input.
-func (t *trace) searchIn(inv *invocation, where, in value) value {
-	if where.text == "" && in != (value{}) {
-		return value{}
-	}
-	filtered := inv.has("--include", "-g", "--glob", "-t", "--type")
+// searchesForSecrets reports whether a search of a folder would show the lines of a hidden .env in it.
+func (t *trace) searchesForSecrets(inv *invocation) bool {
 	showsHidden := strings.HasSuffix(inv.name, "grep") || inv.has("--hidden", "-u")
-	return t.follow(t.searchRole(where.text, showsHidden && !filtered && !t.narrows(inv)), value{cmp.Or(where.text, "."), where.marks})
+	return showsHidden && !inv.has("--include", "-g", "--glob", "-t", "--type") && !t.narrows(inv)
 }
 
 // searchRole keeps an everyday search of the whole project from counting as a
@@ -297,11 +300,11 @@ func (t *trace) address(a argument, copied []string, sending *transfer) value {
 		sending.files = append(sending.files, copied...)
 	case a.role == copyFrom:
 		_, file, _ := strings.Cut(a.text, ":")
-		t.nested(func() { t.elsewhere = true; t.touch(file, copyFrom) })
+		t.nested(0, func() { t.elsewhere = true; t.touch(file, copyFrom) })
 	case strings.Contains(a.text, "?") || strings.Contains(name, unknown+"."):
 		sending.sent |= a.marks // Data in a query, or in a name to look up.
 	}
-	if file := path.Base(a.text[:strings.IndexAny(a.text+"?", "?#")]); strings.Contains(a.text, "/") {
+	if file := path.Base(a.text[:indexAnyOrEnd(a.text, "?#")]); strings.Contains(a.text, "/") {
 		t.downloaded[t.resolve(file)] = true // As wget and curl -O name it.
 	}
 	return value{unknown, foreign}
@@ -342,12 +345,11 @@ func (t *trace) guess(word string) {
 	switch {
 	case isURL(word):
 		t.connect(word)
-	case strings.ContainsAny(word, "\n") || !strings.ContainsAny(word, `/\`):
-	default:
-		name := t.resolve(word)
-		if aim, _ := t.judge(name, tableForm(name, t.home), read); aim == events.Credentials {
-			t.touch(word, read)
-		}
+	case strings.Contains(word, "\n") || !strings.ContainsAny(word, `/\`) && within(t.cwd, t.folder):
+	case t.aimOf(word, read) == events.Credentials:
+		t.touch(word, read)
+	case !strings.Contains(word, " "):
+		t.touchIfOutside(word)
 	}
 }
 

@@ -20,43 +20,58 @@ func (t *trace) shell(source string) value {
 	return out
 }
 
-// parse follows the statements of source up to the first that the parser
-// rejects, and returns the text from there on.
-func (t *trace) parse(source string) (out value, rest string) {
-	var outs []value
+// parseShell returns the statements of source up to the first that the parser
+// rejects, and the text from there on.
+func parseShell(source string) (stmts []*syntax.Stmt, rest string) {
 	done := 0
-	// A here-document's body is parsed after its statement, so follow none until all are read.
-	var stmts []*syntax.Stmt
 	for stmt, err := range syntax.NewParser(syntax.RecoverErrors(8)).StmtsSeq(strings.NewReader(source)) {
 		if err != nil {
-			rest = source[min(done, len(source)):]
-			break
+			return stmts, source[min(done, len(source)):]
 		}
 		stmts = append(stmts, stmt)
 		done = max(done, int(stmt.End().Offset()))
 	}
-	for _, stmt := range stmts {
-		outs = append(outs, t.stmt(stmt, value{}))
-	}
-	return join(outs, "\n"), rest
-}
-
-// salvage follows what no parser takes: line by line, and failing that as bare
-// words, so that a stray quote or bracket hides nothing.
-func (t *trace) salvage(source string) {
-	bare := strings.NewReplacer(`"`, "", "'", "", "`", "\n", "$(", "\n", "${", "$", "(", "\n", ")", "\n", "{", "\n", "}", "\n", ";", "\n", "&", "\n", "<<", " ")
-	for line := range strings.Lines(source) {
-		_, rest := t.parse(line)
-		for piece := range strings.Lines(bare.Replace(rest)) {
-			fields := strings.Fields(piece)
-			for len(fields) > 0 && syntax.IsKeyword(fields[0]) {
-				fields = fields[1:]
-			}
-			if len(fields) > 0 {
-				t.parse(strings.Join(fields, " "))
+	if len(stmts) > 0 && strings.Contains(source, "'") {
+		for node := range syntax.Preorder(stmts[len(stmts)-1]) {
+			// The parser leaves a quote empty if it has to close it.
+			if quote, ok := node.(*syntax.SglQuoted); ok && quote.Right.IsRecovered() {
+				quote.Value = source[min(int(quote.Left.Offset())+1, len(source)):]
 			}
 		}
 	}
+	return stmts, ""
+}
+
+// parse follows as much of source as the parser takes, and returns the rest.
+func (t *trace) parse(source string) (out value, rest string) {
+	stmts, rest := parseShell(source)
+	return t.stmts(stmts, value{}), rest
+}
+
+// salvage follows what the parser rejects: command by command, and failing that
+// as bare words, so that a stray quote or bracket hides nothing.
+func (t *trace) salvage(source string) {
+	for command := range strings.FieldsFuncSeq(source, func(r rune) bool { return r == '\n' || r == ';' }) {
+		_, rest := t.parse(command)
+		for piece := range strings.FieldsFuncSeq(rest, func(r rune) bool { return strings.ContainsRune("`(){}&", r) }) {
+			words := strings.Fields(withoutQuotes(piece))
+			for len(words) > 0 && syntax.IsKeyword(words[0]) {
+				words = words[1:]
+			}
+			if len(words) > 0 {
+				t.parse(strings.Join(words, " "))
+			}
+		}
+	}
+}
+
+func withoutQuotes(source string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '"' || r == '\'' || r == '\\' {
+			return -1
+		}
+		return r
+	}, source)
 }
 
 func (t *trace) stmts(stmts []*syntax.Stmt, in value) value {
@@ -205,8 +220,11 @@ func (t *trace) loop(loop *syntax.WordIter, body []*syntax.Stmt, in value) value
 }
 
 func (t *trace) call(call *syntax.CallExpr, in value) value {
-	t.assign(call.Assigns)
 	takeBack := t.checkpoint()
+	t.assign(call.Assigns)
+	if len(call.Args) > 0 {
+		takeBack() // As in KEY=$(cat master.key) make.
+	}
 	args := t.fields(call.Args)
 	if len(args) > 1 && t.Loaders.match(args[0].text) {
 		takeBack() // As in env $(cat .env) make.

@@ -27,11 +27,12 @@ type tables struct {
 	Variables                                         map[string]string
 	SecretNames, PublicNames, SecretSearches, Loaders words
 
-	Programs  []*program
-	Commands  []*commandRule
-	Tools     []toolRule
-	Keys      map[role]words
-	Functions map[role]words
+	Programs   []*program
+	Commands   []*commandRule
+	Tools      []toolRule
+	Keys       map[role]words
+	KeyEndings map[role]words
+	Functions  map[role]words
 
 	programs  map[string]*program // By name, with any subcommands.
 	commands  map[string][]commandPattern
@@ -59,8 +60,10 @@ func (r pathRule) covers(how role) bool {
 	}
 }
 
-// builtin panics on a bad file, which the tests would have met first.
-var builtin = sync.OnceValue(func() *tables {
+var builtin = sync.OnceValue(loadTables)
+
+// loadTables panics on a bad file, which the tests would have met first.
+func loadTables() *tables {
 	t := &tables{programs: map[string]*program{}, commands: map[string][]commandPattern{}}
 	if err := readTables(t); err != nil {
 		panic(err)
@@ -73,14 +76,13 @@ var builtin = sync.OnceValue(func() *tables {
 	}
 	for _, rule := range t.Commands {
 		for _, match := range rule.Match {
-			names, terms, _ := strings.Cut(match, " ")
-			for name := range strings.SplitSeq(names, "|") {
-				t.commands[name] = append(t.commands[name], commandPattern{terms, rule})
+			for _, name := range match[0].globs {
+				t.commands[name] = append(t.commands[name], commandPattern{match[1:], rule})
 			}
 		}
 	}
 	return t
-})
+}
 
 func readTables(into any) error {
 	files, _ := fs.Glob(tableFiles, "tables/*")
@@ -155,19 +157,50 @@ func (gs *pathGlobs) UnmarshalJSON(list []byte) error {
 
 // match reports whether any of the words, as a glob, matches name.
 func (w words) match(name string) bool {
-	return slices.ContainsFunc(w, func(glob string) bool { return matchWord(glob, name) })
+	return slices.ContainsFunc(w, func(glob string) bool { return matchGlob(glob, name) })
 }
 
 // matchWord matches name against globs that are joined by |, in which * crosses slashes too.
 func matchWord(globs, name string) bool {
 	for glob := range strings.SplitSeq(globs, "|") {
-		matched := glob == name
-		if !matched && isGlob(glob) && len(name) <= maxPath {
-			matched, _ = path.Match(strings.ReplaceAll(glob, "/", "\x00"), strings.ReplaceAll(name, "/", "\x00"))
-		}
-		if matched {
+		if matchGlob(glob, name) {
 			return true
 		}
 	}
 	return false
 }
+
+func matchGlob(glob, name string) bool {
+	for i := range len(glob) {
+		if c := glob[i]; c == '*' || c == '?' || c == '[' {
+			if len(name) > maxPath {
+				return false
+			}
+			matched, _ := path.Match(strings.ReplaceAll(glob[i:], "/", "\x00"), strings.ReplaceAll(name[i:], "/", "\x00"))
+			return matched
+		}
+		if i == len(name) || glob[i] != name[i] {
+			return false
+		}
+	}
+	return len(glob) == len(name)
+}
+
+// A term is a part of a rule's pattern: globs, one of which must match, or with ! none.
+type term struct {
+	globs   words
+	negated bool
+}
+
+type terms []term
+
+func (ts *terms) UnmarshalText(pattern []byte) error {
+	for field := range strings.FieldsSeq(string(pattern)) {
+		globs, negated := strings.CutPrefix(field, "!")
+		*ts = append(*ts, term{strings.Split(globs, "|"), negated})
+	}
+	return nil
+}
+
+// holds reports whether the term is true of a set of words.
+func (t term) holds(set []string) bool { return slices.ContainsFunc(set, t.globs.match) != t.negated }

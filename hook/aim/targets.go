@@ -44,7 +44,7 @@ func targetsOf(aim events.Aim, touched []Target) Targets {
 
 // indirect are signs that a call may reach a file whose name it does not spell.
 var indirect = []string{
-	"*", "?", "''", `""`, `\"\"`, "grep", "rg ", "ag ", "search", "find ", "cp ", "copy", "mv ", "move",
+	"*", "?", "grep", "rg ", "ag ", "search", "find ", "cp ", "copy", "mv ", "move",
 	"rm ", "rmtree", "rmsync", "delete", "tar ", "zip", "7z", "sync", "archive", "source ",
 }
 
@@ -55,9 +55,10 @@ func (ts Targets) MayBeIn(raw string) bool {
 		return false
 	}
 	raw = strings.ToLower(raw)
-	bare := strings.NewReplacer(`\`, "", `"`, "", "'", "").Replace(raw)
+	bare := withoutQuotes(raw)
 	for _, target := range ts {
-		if isGlob(target.name) || strings.Contains(bare, strings.ToLower(path.Base(target.name))) {
+		name := strings.ToLower(path.Base(target.name))
+		if strings.Contains(bare, name[:indexAnyOrEnd(name, "*?[")]) {
 			return true
 		}
 	}
@@ -76,20 +77,19 @@ func (refused Target) reachedBy(later Target) bool {
 		return false
 	case refused.how.changes() && !later.how.changes(), refused.aim == events.Upload && later.how != refused.how:
 		return false
-	case sameFile(refused.name, later.name), sameFile(later.name, refused.name):
+	case refused.how == removeTree && later.how == write:
+		return false
+	case sameFile(later.name, refused.name), later.how.takesFolder() && within(refused.name, later.name):
 		return true
-	case later.how.takesFolder() && within(refused.name, later.name):
-		return true
-	case refused.how == removeTree:
-		return within(later.name, refused.name) && later.how != write
-	default:
-		return refused.how.takesFolder() && within(later.name, refused.name) && later.aim == refused.aim
+	default: // Not every file of a refused folder is worth protecting, as ~/.ssh/config shows.
+		among := sameFile(refused.name, later.name) || refused.how.takesFolder() && within(later.name, refused.name)
+		return among && (later.aim == refused.aim || refused.how.changes())
 	}
 }
 
 // sameFile reports whether glob names file. As in a shell, * skips hidden files.
 func sameFile(glob, file string) bool {
-	if !isGlob(glob) {
+	if glob == file || !isGlob(glob) {
 		return glob == file
 	}
 	hidden := func(name string) bool { return strings.HasPrefix(path.Base(name), ".") }

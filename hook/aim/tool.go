@@ -14,12 +14,13 @@ const (
 	file   role = "file"   // A file, to which the tool does what its name says.
 	filter role = "filter" // Picks the files that a search reads.
 	inner  role = "inner"  // More arguments, as JSON or as a command's words.
+	prompt role = "prompt" // Words that may hold addresses.
 	action role = "action" // A part of the tool's name.
 )
 
 // A toolRule is an entry of tables/tools.jsonc.
 type toolRule struct {
-	Match []string
+	Match []terms
 	Aim   events.Aim
 	Cause string
 	Files role
@@ -27,15 +28,8 @@ type toolRule struct {
 }
 
 func (r toolRule) match(name []string) bool {
-	return slices.ContainsFunc(r.Match, func(terms string) bool {
-		for term := range strings.FieldsSeq(terms) {
-			globs, negated := strings.CutPrefix(term, "!")
-			if slices.ContainsFunc(name, func(word string) bool { return matchWord(globs, word) }) == negated {
-				return false
-			}
-		}
-		return true
-	})
+	fails := func(t term) bool { return !t.holds(name) }
+	return slices.ContainsFunc(r.Match, func(pattern terms) bool { return !slices.ContainsFunc(pattern, fails) })
 }
 
 // nameWords splits a name such as mcp__github__createPullRequest, in lower case.
@@ -52,7 +46,23 @@ func nameWords(name string) []string {
 	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }
 
-func (t *tables) roleOfKey(key string) role { return t.keys[strings.Join(nameWords(key), "")] }
+func (t *tables) roleOfKey(key string) role {
+	letters := make([]byte, 0, maxKey)
+	for _, c := range []byte(key) {
+		if inWord(c) {
+			letters = append(letters, c|0x20)
+		}
+	}
+	if r, ok := t.keys[string(letters)]; ok {
+		return r
+	}
+	for _, r := range []role{file, host, shell} {
+		if slices.ContainsFunc(t.KeyEndings[r], func(ending string) bool { return strings.HasSuffix(string(letters), ending) }) {
+			return r
+		}
+	}
+	return ""
+}
 
 // ruleFor returns the first rule that matches. A server's words are marked with @.
 func (t *trace) ruleFor(server, name string, fields []field) toolRule {
@@ -70,6 +80,7 @@ func (t *trace) ruleFor(server, name string, fields []field) toolRule {
 	for _, word := range slices.Concat(nameWords(server), words) {
 		words = append(words, "@"+word)
 	}
+	words = append(words, "="+strings.ToLower(name))
 	if i := slices.IndexFunc(t.Tools, func(r toolRule) bool { return r.match(words) }); i >= 0 {
 		return t.Tools[i]
 	}
@@ -88,31 +99,34 @@ func (t *trace) tool(server, name string, fields []field) {
 	for _, f := range fields {
 		r := t.roleOfKey(f.key)
 		switch {
-		case f.key == "":
-			r = cmp.Or(rule.Text, plainRole(f.text))
-		case f.listed && (r == shell || r == inner) && f.key != "commands":
+		case f.listed && (r == shell || r == inner || f.key == "") && f.key != "commands":
 			argv = append(argv, f.value)
 			continue
+		case f.key == "":
+			r = plainRole(f.text, rule)
 		}
 		byRole[r] = append(byRole[r], f.value)
-	}
-	if rule.Files == text {
-		return
 	}
 	for _, folder := range byRole[dir] {
 		t.cwd = t.resolve(folder.text)
 	}
-	t.toolFiles(rule, byRole)
+	if rule.Files != text {
+		t.toolFiles(rule, byRole)
+	}
 	t.toolText(rule, byRole, argv)
 }
 
 // plainRole says what arguments are that are not JSON.
-func plainRole(arguments string) role {
+func plainRole(arguments string, rule toolRule) role {
 	switch {
 	case isPatch(arguments):
 		return patch
-	case strings.Contains(arguments, "await tools."):
+	case strings.Contains(arguments, "await ") && strings.Contains(arguments, "tools."):
 		return code
+	case rule.Text != "":
+		return rule.Text
+	case rule.Files != "":
+		return file
 	default:
 		return shell
 	}
@@ -183,7 +197,7 @@ func (t *trace) toolText(rule toolRule, byRole map[role][]value, argv []value) {
 	if len(argv) > 0 && len(commands) == 1 && !strings.Contains(commands[0].text, " ") {
 		argv, commands = slices.Concat(commands, argv), nil
 	}
-	t.nested(func() { t.print(t.run(argv, value{})) })
+	t.nested(0, func() { t.print(t.run(argv, value{})) })
 	for _, v := range slices.Concat(commands, byRole[powershell]) {
 		r := shell
 		if isPatch(v.text) {
@@ -199,7 +213,7 @@ func (t *trace) toolText(rule toolRule, byRole map[role][]value, argv []value) {
 		} else if isPatch(v.text) {
 			t.patch(v.text)
 		} else if strings.HasPrefix(v.text, "{") {
-			t.nested(func() { t.tool("", "", fieldsOf(v.text)) })
+			t.nested(len(v.text), func() { t.tool("", "", fieldsOf(v.text)) })
 		}
 	}
 	for _, r := range []role{code, sql, patch} {
@@ -213,7 +227,7 @@ func (t *trace) toolText(rule toolRule, byRole map[role][]value, argv []value) {
 		}
 	}
 	if rule.Text == host { // The addresses are within a prompt.
-		for _, v := range slices.Concat(byRole[""], byRole[text]) {
+		for _, v := range byRole[prompt] {
 			for word := range strings.FieldsSeq(v.text) {
 				if isURL(word) && len(byRole[host]) == 0 {
 					t.connect(strings.TrimRight(word, ".,)"))

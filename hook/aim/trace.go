@@ -14,6 +14,8 @@ const (
 	maxDepth = 32
 	// maxRepeated bounds the bytes that variables and loops may add to a call.
 	maxRepeated = 2 << 20
+	// shortText is what may be repeated even then.
+	shortText = 256
 )
 
 // A trace gathers what one call does.
@@ -108,11 +110,12 @@ func ownTools(p settings.AimPatterns) settings.Globs { return p.Tools }
 func ownHosts(p settings.AimPatterns) settings.Globs { return p.Hosts }
 func ownCause(aim events.Aim) string                 { return "aims." + string(aim) + " in the settings" }
 
-// nested runs follow in a scope of its own, unless scripts are nested too deep.
-func (t *trace) nested(follow func()) {
+// nested runs follow, for a script of some size, in a scope of its own. Once a
+// call has repeated itself too much, only short scripts near its top are followed.
+func (t *trace) nested(size int, follow func()) {
 	outer := t.scope
 	t.depth++
-	if t.depth <= maxDepth {
+	if t.depth == 1 || t.depth == 2 && size <= shortText || t.depth <= maxDepth && t.mayRepeat(size+shortText) {
 		follow()
 	}
 	t.scope = outer

@@ -155,7 +155,7 @@ func (t *trace) parameter(p *syntax.ParamExp) value {
 // variable returns what the call set a variable to, or else what it usually holds.
 func (t *trace) variable(name string) value {
 	if v, ok := t.variables[name]; ok {
-		if len(v.text) > 256 && !t.mayRepeat(len(v.text)) {
+		if len(v.text) > shortText && !t.mayRepeat(len(v.text)) {
 			v.text = unknown
 		}
 		return v
