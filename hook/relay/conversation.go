@@ -30,10 +30,11 @@ type Conversation struct {
 // the options or the server give a name.
 func NewConversation(options Options, fallback string) *Conversation {
 	c := &Conversation{options: options, queue: options.Recorder.NewQueue(), fallback: fallback}
+	latest, _ := options.Recorder.Latest()
 	c.drill = newDrillSwitch(func() hook.Drill {
 		current, _ := options.Recorder.InForce()
 		return options.Drill(current)
-	})
+	}, func() homeVersion { return versionOf(latest.Home) })
 	go func() {
 		// Compile the rules while the server starts, and not on the first call.
 		c.drill.state()

@@ -11,6 +11,8 @@ const (
 	// maxSwitchAge is how long a reading stays good. It is less than a command
 	// takes to change the switch and exit, so a change applies to the next call.
 	maxSwitchAge = 2 * time.Millisecond
+	// maxUnchangedAge is how long it stays good while no file seems to change.
+	maxUnchangedAge = time.Minute
 	// slowReading marks a disk as unwell: no call waits for the reading after it.
 	slowReading = 100 * time.Millisecond
 	// readingTimeout is what a disk that has just begun to hang costs, once.
@@ -20,22 +22,25 @@ const (
 // drillSwitch reads the settings and the drill's switch on a goroutine of their
 // own, so that a folder that hangs holds no call. It is safe for concurrent use.
 type drillSwitch struct {
-	read func() hook.Drill
+	read    func() hook.Drill
+	version func() homeVersion // It never waits, and spares most calls a reading.
 
 	mu      sync.Mutex
-	last    reading  // The last one that ended.
-	running *reading // At most one, so a hang costs one thread.
+	last    reading   // The last one that ended.
+	checked time.Time // When last was most recently known to hold.
+	running *reading  // At most one, so a hang costs one thread.
 }
 
 type reading struct {
 	started time.Time
+	version homeVersion
 	done    chan struct{}
 	drill   hook.Drill
 	slow    bool
 }
 
-func newDrillSwitch(read func() hook.Drill) *drillSwitch {
-	s := &drillSwitch{read: read}
+func newDrillSwitch(read func() hook.Drill, version func() homeVersion) *drillSwitch {
+	s := &drillSwitch{read: read, version: version}
 	s.next(time.Now())
 	return s
 }
@@ -56,17 +61,24 @@ func (s *drillSwitch) state() hook.Drill {
 	}
 }
 
-// next returns the last reading and, if it started before since, the one to wait for.
+// next returns the last reading and, if it may have been outdated by since, the one to wait for.
 func (s *drillSwitch) next(since time.Time) (last reading, running *reading) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.last.started.After(since) {
+	if s.checked.After(since) {
 		return s.last, nil
 	}
-	if s.running == nil {
-		s.running = &reading{started: time.Now(), done: make(chan struct{})}
-		go s.run(*s.running)
+	if s.running != nil {
+		return s.last, s.running
 	}
+	now, version := time.Now(), s.version()
+	// A drill that is on can end with no change to a file.
+	if version.known && version == s.last.version && !s.last.drill.On() && now.Sub(s.last.started) < maxUnchangedAge {
+		s.checked = now
+		return s.last, nil
+	}
+	s.running = &reading{started: now, version: version, done: make(chan struct{})}
+	go s.run(*s.running)
 	return s.last, s.running
 }
 
@@ -77,5 +89,5 @@ func (s *drillSwitch) run(r reading) {
 	defer s.mu.Unlock()
 	// The first reading also loads the settings, so its time says little of the disk.
 	r.slow = !s.last.started.IsZero() && time.Since(r.started) > slowReading
-	s.last, s.running = r, nil
+	s.last, s.checked, s.running = r, r.started, nil
 }

@@ -16,7 +16,7 @@ func TestCallsDoNotWaitForADiskThatIsUnwell(t *testing.T) {
 		s := newDrillSwitch(func() hook.Drill {
 			time.Sleep(time.Duration(delay.Load()))
 			return hook.Drill{Tools: map[bool][]string{true: {"a"}}[on.Load()]}
-		})
+		}, func() homeVersion { return homeVersion{} })
 		for i, step := range []struct {
 			pause, diskDelay time.Duration
 			on, wantOn       bool
@@ -36,6 +36,23 @@ func TestCallsDoNotWaitForADiskThatIsUnwell(t *testing.T) {
 			start := time.Now()
 			if got := s.state().On(); got != step.wantOn || time.Since(start) != step.wantWait {
 				t.Errorf("step %d: on is %v after %v", i, got, time.Since(start))
+			}
+		}
+	})
+}
+
+func TestTheSwitchIsReadAgainOnlyAfterAChange(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		readings, current := 0, homeVersion{known: true}
+		s := newDrillSwitch(func() hook.Drill { readings++; return hook.Drill{} }, func() homeVersion { return current })
+		for _, step := range []struct {
+			inode        uint64
+			wantReadings int
+		}{{0, 1}, {0, 1}, {1, 2}, {1, 2}} {
+			time.Sleep(time.Second)
+			current.folder.inode = step.inode
+			if s.state(); readings != step.wantReadings {
+				t.Errorf("%+v: %d readings", step, readings)
 			}
 		}
 	})
