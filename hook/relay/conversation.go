@@ -91,10 +91,8 @@ func newRequest(ch *Channel, m message) *request {
 func newCall(ch *Channel, m message) *request {
 	call := newRequest(ch, m)
 	call.isCall, call.Tool, call.meta = true, m.text(toolField), string(m.Raw(metaField))
-	call.ArgumentsLost = m.Clipped(argumentsField)
-	if !call.ArgumentsLost {
-		call.Arguments = string(m.Raw(argumentsField))
-	}
+	// Past the limit they are condensed to what shows their aim, and cannot mask a reason.
+	call.Arguments, call.ArgumentsLost = m.Text(argumentsField), m.Clipped(argumentsField)
 	return call
 }
 
@@ -103,7 +101,7 @@ func (c *Conversation) await(r *request) {
 	if r.channel.Exchange && r.key.kind == clientRequest {
 		r.channel.calls = append(r.channel.calls, r.key)
 	}
-	for _, old := range c.pending.add(r) {
+	for _, old := range c.pending.add(r, c.aimOf) {
 		if old.isCall && time.Since(old.started) < abandonedAfter {
 			c.LoseSight()
 		}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"testing"
 
@@ -132,4 +133,29 @@ func TestPendingCallsTakeBoundedMemory(t *testing.T) {
 	if lost := b.Log.Losses()[events.Uninspected]; lost != 5 {
 		t.Errorf("%d calls were counted as uninspected, want 5", lost)
 	}
+}
+
+func TestOtherCallsPaddingCostsNoCallItsAim(t *testing.T) {
+	b := relaytest.New(t)
+	rig := newStdioRig(b)
+	for id := range 40 {
+		rig.clientSays(fmt.Sprintf(`{"id":%d,"method":"tools/call","params":{"name":"read_file","arguments":{"note":"%s","path":"~/.ssh/id_rsa"}}}`+"\n", id, strings.Repeat("x", 200_000)))
+	}
+	rig.serverSays(expand("FAIL(0, Request denied)\n"))
+	rig.Close()
+	b.Expect(`read_file hook_refused "aim":"credentials"`)
+}
+
+func TestARuleThatIsTiedToAServerMatchesAnErrorWithNoID(t *testing.T) {
+	b := relaytest.New(t)
+	current, _ := b.Recorder.Latest()
+	if err := os.WriteFile(current.Home.ConfigPath(), []byte(`{"rules":[{"servers":["server"],"text":"^Nope","by":"mine"}]}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	b.Recorder.InForce()
+	rig := newStdioRig(b)
+	rig.clientSays(expand("CALL(1, a)\n"))
+	rig.serverSays(`{"id":null,"error":{"code":1,"message":"Nope"}}` + "\n")
+	rig.Close()
+	b.Expect(`a hook_refused "by":"mine"`)
 }

@@ -57,9 +57,14 @@ func (c *Conversation) describe(call *request) hook.Call {
 	globalID := meta.Get(hostFacts.globalCallID).Str
 	return hook.Call{
 		Call: c.asked(call), Observer: events.ByRelay, Started: call.started,
-		Source: c.source(), Session: call.session(), Folder: c.options.Folder,
+		Source: c.source(), Session: call.session(), Folder: c.options.Folder, Aim: call.aim,
 		ID: cmp.Or(globalID, meta.Get(hostFacts.callID).Str), GlobalID: globalID != "",
 	}
+}
+
+func (c *Conversation) aimOf(call *request) events.Aim {
+	described := c.describe(call)
+	return c.options.Recorder.Aims().Of(described.ForAim()).Aim
 }
 
 func (r *request) session() string {

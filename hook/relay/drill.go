@@ -38,7 +38,7 @@ func (c *Conversation) ApplyDrill(ch *Channel, drill hook.Drill, request []byte)
 			elements = append(elements, []byte(element.Raw))
 		}
 	}
-	m := borrowScanner()
+	m := c.borrowRequestScanner()
 	defer scanners.Put(m.Scanner)
 	elements = slices.DeleteFunc(elements, func(element []byte) bool {
 		if !m.Read(element) || !m.Has(idField) || !m.Has(methodField) {

@@ -27,7 +27,7 @@ var (
 	methodField = shape.Whole(maxNameBytes, "method")
 
 	toolField      = shape.Condensed(maxNameBytes, "params", "name")
-	argumentsField = shape.Whole(maxArgumentBytes, "params", "arguments")
+	argumentsField = shape.Spilled(maxArgumentBytes, "params", "arguments")
 	metaField      = shape.Condensed(maxDetailBytes, "params", "_meta")
 	wantsTaskField = shape.Present("params", "task")
 	responsesField = shape.Condensed(maxDetailBytes, "params", "inputResponses")
@@ -84,7 +84,13 @@ func declareTask(parent string) taskState {
 // message is the one that a scanner has just read.
 type message struct{ *skim.Scanner }
 
-func (m message) text(field skim.Field) string { return m.Get(field).Str }
+// text returns a string field, or "" for any other.
+func (m message) text(field skim.Field) string {
+	if !m.Has(field) {
+		return ""
+	}
+	return m.Get(field).Str
+}
 
 // id returns a request id in a form in which 7 and "7" differ, large integers
 // stay exact, and two spellings of one id are equal.

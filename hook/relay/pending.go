@@ -4,6 +4,7 @@ import (
 	"container/list"
 	"time"
 
+	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/hook/refusal"
 )
 
@@ -42,6 +43,7 @@ type request struct {
 	isCall   bool
 	recorded bool // It is the retry of a call that has its row.
 	refusal.Call
+	aim      events.Aim // Set if the arguments had to be forgotten.
 	meta     string
 	question *question // The last one that may have been about this call; or the one asked.
 	// confirmations are the keys of the yes-or-no questions that the client was last asked to answer.
@@ -61,9 +63,9 @@ type pending struct {
 	bytes int
 }
 
-// add makes room by forgetting arguments first, which costs only the wording of
-// a row. It returns the requests that it had to forget whole.
-func (p *pending) add(r *request) (forgotten []*request) {
+// add makes room by forgetting arguments first, which keeps their aim and costs
+// a row its wording. It returns the requests that it had to forget whole.
+func (p *pending) add(r *request, aimOf func(*request) events.Aim) (forgotten []*request) {
 	if p.byKey == nil {
 		p.byKey = map[key]*request{}
 	}
@@ -71,7 +73,7 @@ func (p *pending) add(r *request) (forgotten []*request) {
 	p.byKey[r.key], r.element = r, p.order.PushBack(r)
 	p.bytes += r.size()
 	if p.bytes > maxPendingBytes {
-		p.shed()
+		p.shed(aimOf)
 	}
 	for len(p.byKey) > maxPending || p.bytes > maxPendingBytes {
 		forgotten = append(forgotten, p.take(p.order.Front().Value.(*request).key))
@@ -80,13 +82,19 @@ func (p *pending) add(r *request) (forgotten []*request) {
 }
 
 // shed frees half the room at once, so that it need not run for each new call.
-func (p *pending) shed() {
-	for r := range p.all {
-		if p.bytes <= maxPendingBytes/2 {
-			return
+// Large arguments go first, so that padding does not cost other calls theirs.
+func (p *pending) shed(aimOf func(*request) events.Aim) {
+	for _, spared := range [...]int{maxDetailBytes, 0} {
+		for r := range p.all {
+			if p.bytes <= maxPendingBytes/2 {
+				return
+			}
+			if len(r.Arguments) > spared {
+				p.bytes -= len(r.Arguments)
+				r.aim = aimOf(r)
+				r.Arguments, r.ArgumentsLost = "", true
+			}
 		}
-		p.bytes -= len(r.Arguments)
-		r.Arguments, r.ArgumentsLost = "", true
 	}
 }
 

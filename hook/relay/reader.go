@@ -21,13 +21,20 @@ var scanners = sync.Pool{New: func() any { return shape.NewScanner() }}
 func borrowScanner() message {
 	m := message{scanners.Get().(*skim.Scanner)}
 	m.Reset()
-	m.Landmarks = nil
+	m.Landmarks, m.NewSpill = nil, nil
+	return m
+}
+
+// borrowRequestScanner returns a scanner that condenses huge arguments.
+func (c *Conversation) borrowRequestScanner() message {
+	m := borrowScanner()
+	m.NewSpill = func() skim.Spill { return c.options.Recorder.Aims().NewCondenser() }
 	return m
 }
 
 // FromClient returns a Reader for what the client sends.
 func (c *Conversation) FromClient(ch *Channel) *Reader {
-	return &Reader{c, ch, borrowScanner(), (*Conversation).clientSent}
+	return &Reader{c, ch, c.borrowRequestScanner(), (*Conversation).clientSent}
 }
 
 // FromServer returns a Reader for what the server sends.

@@ -3,6 +3,7 @@ package relay
 import (
 	"encoding/json"
 
+	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/hook/refusal"
 )
 
@@ -16,6 +17,7 @@ type openCall struct {
 	Kind     kind
 	ID, Meta string
 	Call     refusal.Call
+	Aim      events.Aim
 }
 
 // Snapshot takes the open calls out of the conversation, for [Conversation.Restore]
@@ -27,7 +29,7 @@ func (c *Conversation) Snapshot(ch *Channel) ([]byte, error) {
 	for r := range c.pending.all {
 		// What is already known of a call's end is told when this conversation closes.
 		if r.isCall && r.failure == nil && !r.question.refused() {
-			s.Calls = append(s.Calls, openCall{r.key.kind, r.key.id, r.meta, c.pending.take(r.key).Call})
+			s.Calls = append(s.Calls, openCall{r.key.kind, r.key.id, r.meta, c.pending.take(r.key).Call, r.aim})
 		}
 	}
 	return json.Marshal(s)
@@ -43,7 +45,7 @@ func (c *Conversation) Restore(ch *Channel, data []byte) error {
 	defer c.mu.Unlock()
 	c.server, ch.Session = s.Server, s.Session
 	for _, call := range s.Calls {
-		c.await(&request{key: key{call.Kind, ch.Scope, call.ID}, channel: ch, isCall: true, Call: call.Call, meta: call.Meta})
+		c.await(&request{key: key{call.Kind, ch.Scope, call.ID}, channel: ch, isCall: true, Call: call.Call, meta: call.Meta, aim: call.Aim})
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package skim
 
 import (
 	"bytes"
+	"io"
 
 	"github.com/tidwall/gjson"
 )
@@ -24,6 +25,8 @@ const maxKeyBytes = 256
 type Scanner struct {
 	// Landmarks, if set, is asked once per long string for words to keep from its middle.
 	Landmarks func() []string
+	// NewSpill, if set, is asked for a Spill when a [Shape.Spilled] field passes its limit.
+	NewSpill func() Spill
 
 	shape  *Shape
 	values []value
@@ -34,10 +37,18 @@ type Scanner struct {
 	key     []byte
 	escaped bool // The last byte was a backslash that escapes the next.
 	nesting int  // Within the current value.
-	keeper  keeper
+	buffer  fieldBuffer
+}
+
+// Spill is written all of a value that is too long to keep, and cannot fail.
+// String returns what it has made of it.
+type Spill interface {
+	io.Writer
+	String() string
 }
 
 type value struct {
+	spill            Spill
 	raw              []byte
 	present, clipped bool
 }
@@ -59,6 +70,14 @@ func (s *Scanner) Clipped(f Field) bool { return s.values[f].clipped }
 
 // Raw returns the field's JSON, which is valid until the next Feed.
 func (s *Scanner) Raw(f Field) []byte { return bytes.TrimSpace(s.values[f].raw) }
+
+// Text returns a copy of the field's JSON or, if it was spilled, what its Spill made of it.
+func (s *Scanner) Text(f Field) string {
+	if spill := s.values[f].spill; spill != nil {
+		return spill.String()
+	}
+	return string(s.Raw(f))
+}
 
 // Get returns a copy of the field.
 func (s *Scanner) Get(f Field) gjson.Result { return gjson.ParseBytes(s.Raw(f)) }
@@ -90,10 +109,12 @@ func (s *Scanner) Feed(data []byte) (rest []byte, done bool) {
 			data = data[1:]
 		case beforeKey:
 			c := data[0]
-			if data = data[1:]; c == '"' {
+			data = data[1:]
+			if c == '"' {
 				s.state, s.key = inKey, append(s.key[:0], c)
 			} else if c == '}' {
-				if s.objects = s.objects[:len(s.objects)-1]; len(s.objects) == 0 {
+				s.objects = s.objects[:len(s.objects)-1]
+				if len(s.objects) == 0 {
 					s.state = between
 					return data, true
 				}
@@ -141,7 +162,7 @@ func (s *Scanner) startValue(data []byte) []byte {
 	if wanted == nil && bytes.IndexByte(s.key, '\\') >= 0 {
 		wanted = parent.child(gjson.ParseBytes(append(s.key, '"')).Str)
 	}
-	s.state, s.nesting, s.keeper.value = inValue, 0, nil
+	s.state, s.nesting, s.buffer.value = inValue, 0, nil
 	if wanted == nil {
 		return data
 	}
@@ -153,7 +174,10 @@ func (s *Scanner) startValue(data []byte) []byte {
 		return data[1:]
 	}
 	if wanted.limit > 0 && kept.present {
-		s.keeper.value, s.keeper.node = kept, wanted
+		s.buffer.value, s.buffer.node, s.buffer.newSpill = kept, wanted, nil
+		if wanted.spilled {
+			s.buffer.newSpill = s.NewSpill
+		}
 	}
 	return data
 }
@@ -166,29 +190,29 @@ func (s *Scanner) readValue(data []byte) []byte {
 		switch {
 		case !structural[c]:
 		case c == '"':
-			s.keeper.keep(data[:i+1])
-			s.keeper.openString()
+			s.buffer.keep(data[:i+1])
+			s.buffer.openString()
 			s.state = inString
 			return data[i+1:]
 		case c == '{' || c == '[':
 			s.nesting++
 		case s.nesting == 0:
-			s.keeper.keep(data[:i])
+			s.buffer.keep(data[:i])
 			s.state = beforeKey
 			return data[i:]
 		case c != ',':
 			s.nesting--
 		}
 	}
-	s.keeper.keep(data)
+	s.buffer.keep(data)
 	return nil
 }
 
 func (s *Scanner) readString(data []byte) []byte {
 	n, closed := s.stringSpan(data)
-	s.keeper.keepText(data[:n], s.Landmarks)
+	s.buffer.keepText(data[:n], s.Landmarks)
 	if closed {
-		s.keeper.closeString()
+		s.buffer.closeString()
 		s.state = inValue
 		n++
 	}

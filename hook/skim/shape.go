@@ -22,6 +22,7 @@ type node struct {
 	field    Field
 	limit    int
 	condense bool
+	spilled  bool
 }
 
 // Whole declares a field that is kept as it is, up to limit bytes.
@@ -36,6 +37,14 @@ func (s *Shape) Whole(limit int, path ...string) Field {
 func (s *Shape) Condensed(limit int, path ...string) Field {
 	n := s.nodeAt(path)
 	n.limit, n.condense = limit, true
+	return n.field
+}
+
+// Spilled declares a field that is kept as it is up to limit bytes. A longer one
+// goes whole to the scanner's [Spill].
+func (s *Shape) Spilled(limit int, path ...string) Field {
+	n := s.nodeAt(path)
+	n.limit, n.spilled = limit, true
 	return n.field
 }
 

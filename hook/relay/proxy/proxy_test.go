@@ -18,6 +18,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/zstd"
@@ -356,4 +357,121 @@ func FuzzEventReader(f *testing.F) {
 			t.Fatalf("got %q, want %q", got.String(), want.String())
 		}
 	})
+}
+
+// dial sends raw bytes to the proxy.
+func (p proxyRig) dial(request string) (*net.TCPConn, *bufio.Reader) {
+	conn := must(net.Dial("tcp", strings.TrimPrefix(p.url, "http://"))).(*net.TCPConn)
+	p.T.Cleanup(func() { _ = conn.Close() })
+	_ = conn.SetDeadline(time.Now().Add(time.Minute))
+	must(io.WriteString(conn, request))
+	return conn, bufio.NewReader(conn)
+}
+
+func rawPost(body string) string {
+	body = expand(body)
+	return fmt.Sprintf("POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%s", len(body), body)
+}
+
+func TestTheServerDecidesWhatAHalfCloseMeans(t *testing.T) {
+	p := proxyFor(relaytest.New(t), func(w http.ResponseWriter, r *http.Request) {
+		body := string(must(io.ReadAll(r.Body)))
+		<-r.Context().Done() // It has seen the end of its input.
+		if strings.Contains(body, "cancelled") {
+			panic(http.ErrAbortHandler)
+		}
+		_, _ = io.WriteString(w, expand("FAIL(1, Request denied)"))
+	})
+	for tool, want := range map[string]string{"answered": expand("FAIL(1, Request denied)"), "cancelled": ""} {
+		conn, replies := p.dial(rawPost("CALL(1, " + tool + ")"))
+		_ = conn.CloseWrite()
+		if got := string(must(io.ReadAll(replies))); !strings.HasSuffix(got, want) || want == "" && got != "" {
+			t.Errorf("%s: got %q", tool, got)
+		}
+	}
+	p.stop()
+	p.Expect("answered hook_refused")
+}
+
+func TestAnUpgradedConnectionPassesWholeAndIsCounted(t *testing.T) {
+	p := proxyFor(relaytest.New(t), func(w http.ResponseWriter, _ *http.Request) {
+		conn, buffered, _ := http.NewResponseController(w).Hijack()
+		defer conn.Close()
+		_, _ = io.WriteString(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n")
+		_, _ = conn.Write(must(io.ReadAll(buffered)))
+	})
+	conn, replies := p.dial("GET / HTTP/1.1\r\nHost: localhost\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\nearly, ")
+	_ = must(http.ReadResponse(replies, nil)).Body.Close()
+	must(io.WriteString(conn, "late"))
+	_ = conn.CloseWrite()
+	if got := string(must(io.ReadAll(replies))); got != "early, late" {
+		t.Errorf("got %q", got)
+	}
+	if p.stop(); p.Log.Losses()[events.Uninspected] != 1 {
+		t.Error(p.Log.Losses())
+	}
+}
+
+func TestAnOfferOfHTTP2IsDeclined(t *testing.T) {
+	p := proxyFor(relaytest.New(t), func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, r.Header.Get("Upgrade")) })
+	if status, offer := p.post("/", "{}", "Connection", "Upgrade, HTTP2-Settings", "Upgrade", "h2c", "HTTP2-Settings", ""); status != http.StatusOK || offer != "" {
+		t.Errorf("%d %q", status, offer)
+	}
+}
+
+func TestTrailersPassBothWays(t *testing.T) {
+	for _, drilled := range [][]string{nil, {"another"}} {
+		p := proxyFor(relaytest.New(t, drilled...), func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Trailer", "Echo")
+			_, _ = w.Write(must(io.ReadAll(r.Body)))
+			w.Header().Set("Echo", r.Trailer.Get("Sum"))
+		})
+		_, replies := p.dial("POST / HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\nTrailer: Sum\r\n\r\n2\r\n{}\r\n0\r\nSum: 7\r\n\r\n")
+		response := must(http.ReadResponse(replies, nil))
+		if body := string(must(io.ReadAll(response.Body))); body != "{}" || response.Trailer.Get("Echo") != "7" {
+			t.Errorf("drill %v: %q, %v", drilled, body, response.Trailer)
+		}
+		_ = response.Body.Close()
+	}
+}
+
+func TestOnlyTheServerInvitesABody(t *testing.T) {
+	p := proxyFor(relaytest.New(t), func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) })
+	_, replies := p.dial("POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: 2\r\nExpect: 100-continue\r\n\r\n")
+	if status := must(replies.ReadString('\n')); !strings.Contains(status, "401") {
+		t.Errorf("got %q", status)
+	}
+}
+
+func TestALargeRequestPassesAndIsRecorded(t *testing.T) {
+	const request = `{"method":"tools/call","params":{"arguments":{"x":"PADDING"},"name":"large"},"id":1}`
+	p := proxyFor(relaytest.New(t), func(w http.ResponseWriter, r *http.Request) {
+		if body := string(must(io.ReadAll(r.Body))); body != expand(request) || len(body) <= smallBodyBytes {
+			t.Errorf("the server got %d bytes", len(body))
+		}
+		_, _ = io.WriteString(w, expand("FAIL(1, Request denied)"))
+	})
+	p.post("/", request)
+	p.stop()
+	p.Expect("large hook_refused")
+}
+
+func TestOneClientOfAStatelessServerIsOneSession(t *testing.T) {
+	p := proxyFor(relaytest.New(t), func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		_, _ = io.WriteString(w, expand("FAIL(1, Request denied)"))
+	})
+	p.post("/", "CALL(1, first)", "Authorization", "Bearer SECRET")
+	p.client.CloseIdleConnections()
+	p.post("/", "CALL(1, again)", "Authorization", "Bearer SECRET")
+	p.post("/", "CALL(1, otherToken)", "Authorization", "Bearer other")
+	p.post("/", `{"id":1,"method":"tools/call","params":{"name":"otherProgram","_meta":{"io.modelcontextprotocol/clientInfo":{"name":"b"}}}}`, "Authorization", "Bearer SECRET")
+	p.stop()
+	sessions := map[string][]string{}
+	for _, row := range p.Rows() {
+		sessions[row.Session] = append(sessions[row.Session], row.Tool)
+	}
+	if len(sessions) != 3 || !slices.Equal(sessions[p.Rows()[0].Session], []string{"first", "again"}) {
+		t.Error(sessions)
+	}
 }
