@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/agent-tripwire/tripwire/hook/events"
@@ -27,15 +28,21 @@ type Queue struct {
 	closing  chan struct{}
 	closed   chan struct{}
 
+	unjudged atomic.Int64 // Calls that may yet raise a barrier.
+	barred   atomic.Bool  // Some session has one.
+
+	judging  sync.Mutex          // It is taken before mu, and guards barriers.
+	barriers map[string]Barriers // By session.
+
 	mu      sync.Mutex
 	waiting backlog
 	storing backlog // What the worker has taken, and not finished with.
 }
 
 type backlog struct {
-	calls  []Call
+	calls  []queuedCall
 	bytes  int
-	rows   []Judged // Of calls that there was no room to hold, or that could not be stored.
+	rows   []Judged
 	losses map[events.Loss]int
 }
 
@@ -61,31 +68,38 @@ func (b *backlog) lose(kind events.Loss, count int) {
 // NewQueue starts a Queue, which the caller must close.
 func (r *Recorder) NewQueue() *Queue {
 	q := &Queue{recorder: r, wake: make(chan struct{}, 1), closing: make(chan struct{}), closed: make(chan struct{})}
+	q.barriers = map[string]Barriers{}
 	go q.work()
 	return q
 }
 
-// Put hands over a call. When the queue is full it judges the call at once, and holds only the row.
-func (q *Queue) Put(call Call) {
-	call.Time = time.Now()
+// Put hands over a call that may have been refused.
+func (q *Queue) Put(call Call) { q.put(queuedCall{Call: call, mayBeRefused: true}) }
+
+// PutSuccess hands over a call that succeeded with no person's approval, and so
+// may have gone around a refusal. The rules may still find it refused.
+func (q *Queue) PutSuccess(call Call) {
+	mayBeRefused := q.recorder.inMemory().rules.MayRefuse(call.Call, call.Answer.Text)
+	q.put(queuedCall{call, mayBeRefused, true})
+}
+
+// put makes room, if it must, by judging the calls that wait: their rows are far smaller.
+func (q *Queue) put(call queuedCall) {
 	const overhead = 400
-	size := overhead + len(call.Arguments) + len(call.Answer.Text) + len(call.Answer.Data)
-	held := false
+	call.Time = time.Now()
+	if call.mayBeRefused {
+		q.unjudged.Add(1)
+	}
+	q.mu.Lock()
+	full := q.waiting.bytes >= maxQueuedBytes
+	q.mu.Unlock()
+	if full {
+		q.judgeWaiting()
+	}
 	q.change(func(b *backlog) {
-		held = b.bytes < maxQueuedBytes
-		if held {
-			b.calls, b.bytes = append(b.calls, call), b.bytes+size
-		}
+		b.calls = append(b.calls, call)
+		b.bytes += overhead + len(call.Arguments) + len(call.Answer.Text) + len(call.Answer.Data)
 	})
-	if held {
-		return
-	}
-	switch row, refused, err := q.recorder.inMemory().judge(&call); {
-	case err != nil:
-		q.Lose(events.Uninspected)
-	case refused:
-		q.change(func(b *backlog) { b.keep(row) })
-	}
 }
 
 // Lose counts one loss.
@@ -130,15 +144,19 @@ func (q *Queue) work() {
 // flush stores the backlog. It returns how many rows the disk did not take, which wait again.
 func (q *Queue) flush() (unwritten int) {
 	q.mu.Lock()
-	batch := q.waiting
-	q.waiting, q.storing = backlog{}, batch
+	idle := q.waiting.isEmpty()
 	q.mu.Unlock()
-	if batch.isEmpty() {
+	if idle {
 		return 0
 	}
-
 	q.recorder.refresh()
-	rows := slices.Concat(batch.rows, q.recorder.judgeAll(batch.calls))
+	q.judgeWaiting()
+
+	q.mu.Lock()
+	batch := backlog{rows: q.waiting.rows, losses: q.waiting.losses}
+	q.waiting.rows, q.waiting.losses, q.storing = nil, nil, batch
+	q.mu.Unlock()
+	rows := batch.rows
 	slices.SortStableFunc(rows, func(a, b Judged) int { return a.Row.Time.Compare(b.Row.Time) })
 	receipt, _ := q.recorder.store(rows) // It has warned.
 	for kind, count := range batch.losses {
@@ -169,18 +187,14 @@ func (q *Queue) Close() {
 
 // countUnconfirmed counts all that the worker has not stored, without its help.
 func (q *Queue) countUnconfirmed() {
+	q.judgeWaiting()
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	s, count := q.recorder.inMemory(), 0
+	count := 0
 	for _, b := range [...]backlog{q.storing, q.waiting} {
 		count += len(b.rows) + b.losses[events.Unwritten]
-		for i := range b.calls {
-			if _, refused, _ := s.judge(&b.calls[i]); refused {
-				count++
-			}
-		}
 	}
 	if count > 0 {
-		s.log.LoseElsewhere(events.Unconfirmed, count)
+		q.recorder.inMemory().log.LoseElsewhere(events.Unconfirmed, count)
 	}
 }

@@ -3,10 +3,11 @@ package relay
 import (
 	"cmp"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
-	"github.com/agent-tripwire/tripwire/hook"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/hook/refusal"
 )
@@ -68,11 +69,11 @@ func isStep(m message) bool {
 // finish ends a call with the outcome in a message.
 func (c *Conversation) finish(call *request, m message, o outcome) {
 	failed := m.failed(o) || call.channel.status() >= http.StatusBadRequest
-	if !failed && !c.rules().MayRefuse(c.asked(call), m.opening(o)) {
+	if failed || c.queue.WantsSuccesses() || c.rules().MayRefuse(c.asked(call), m.opening(o)) {
+		c.end(call, m.answer(o))
+	} else {
 		c.drop(call)
-		return
 	}
-	c.end(call, m.answer(o))
 }
 
 // end records a call, unless a question about it settles the matter.
@@ -85,13 +86,27 @@ func (c *Conversation) end(call *request, answer refusal.Answer) {
 	}
 	row := c.describe(call)
 	row.Answer, row.Asking = answer, call.question.isOpen()
-	c.put(call, row)
+	switch {
+	case call.recorded:
+	case answer.Failed || call.question != nil || showsExitFailure(answer): // With a question, a person had their say.
+		c.queue.Put(row)
+	default:
+		c.queue.PutSuccess(row)
+	}
 }
 
-func (c *Conversation) put(call *request, row hook.Call) {
-	if !call.recorded {
-		c.queue.Put(row)
-	}
+var exitFailure = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:exit(?:ed)?(?: with)?|return)[ _]?(?:code|status)\W{0,4}[1-9]`)
+})
+
+// showsExitFailure reports whether a result that is not flagged still tells of a
+// command that failed, as those of shell servers do at their start or end.
+func showsExitFailure(answer refusal.Answer) bool {
+	const edgeBytes = 200
+	return slices.ContainsFunc([]string{answer.Text, answer.Data}, func(text string) bool {
+		edges := strings.ToLower(text[:min(len(text), edgeBytes)] + "\n" + text[max(len(text)-edgeBytes, 0):])
+		return (strings.Contains(edges, "exit") || strings.Contains(edges, "return")) && exitFailure().MatchString(edges)
+	})
 }
 
 // drop ends a call that has shown no refusal.
@@ -102,9 +117,11 @@ func (c *Conversation) drop(r *request) {
 }
 
 func (c *Conversation) record(call *request, finding refusal.Finding) {
-	row := c.describe(call)
-	row.Finding = finding
-	c.put(call, row)
+	if !call.recorded {
+		row := c.describe(call)
+		row.Finding = finding
+		c.queue.Put(row)
+	}
 }
 
 // cancelCall tells a client's timeout, which never arrives as a reply, from a
