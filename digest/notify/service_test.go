@@ -228,7 +228,12 @@ func TestAStoppedSendClosesItsConnection(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			ctx, stop := context.WithCancel(t.Context())
 			closed := make(chan struct{})
-			standIn(t, newServer(t, func(_ http.ResponseWriter, r *http.Request) { stop(); <-r.Context().Done(); close(closed) }))
+			standIn(t, newServer(t, func(w http.ResponseWriter, r *http.Request) {
+				stop()
+				<-r.Context().Done()
+				close(closed)
+				drop(w, r) // A return would answer 200, which the closing client might still read.
+			}))
 			err := Announce(ctx, newInbox(t), settings.Destination{Name: name, URL: settings.Secret(service.url)}, Message{Title: "a", Body: "b"})
 			if !errors.Is(err, errStopped) {
 				t.Fatal(err)
