@@ -15,6 +15,7 @@ const (
 	decode   role = "decode"   // Decodes text.
 	attach   role = "attach"   // Ties a shell to a connection.
 	keep     role = "keep"     // Returns its arguments in another form.
+	dotenv   role = "dotenv"   // Returns the values in .env.
 	home     role = "home"     // Returns the home folder.
 	environ  role = "environ"  // Holds the environment.
 )
@@ -46,6 +47,9 @@ type scriptReader struct {
 func (t *trace) code(source string) {
 	t.note(events.Run, "runs a script")
 	s := scriptReader{trace: t, stack: []frame{{}}, names: map[string]value{}}
+	for _, name := range []string{"stdin", "STDIN"} {
+		s.names[name] = value{unknown, t.input}
+	}
 	for source != "" {
 		source = s.token(source)
 	}
@@ -167,6 +171,9 @@ func (s *scriptReader) name(source string) string {
 	}
 	name, rest, top := source[:end], strings.TrimLeft(source[end:], " "), s.top()
 	first, _, _ := strings.Cut(name, ".")
+	if strings.Contains(name, ".stdin") {
+		first = "stdin"
+	}
 	switch {
 	case strings.HasPrefix(rest, "(") || strings.HasPrefix(rest, "[") || strings.HasPrefix(rest, "{") && name == "$ENV":
 		receiver := s.names[first]
@@ -243,10 +250,12 @@ func (s *scriptReader) apply(call frame) value {
 	switch {
 	case r == home:
 		return value{text: "~"}
-	case r == attach && len(s.machines) > 0:
+	case len(s.machines) > 0 && (r == attach || (r == shell || r == evaluate) && len(args) > 0 && matchWord("*/sh|*/bash|*sh -i*", args[0].text)):
 		s.runForeign("opens a shell to another machine")
 	case r == evaluate && (all.has(foreign) || s.seen.has(foreign) && len(args) == 0):
 		s.runForeign("runs code that it downloads or decodes")
+	case r == dotenv:
+		return value{unknown, secret}
 	case r == decode:
 		s.seen |= foreign
 		return value{unknown, foreign}
@@ -258,14 +267,14 @@ func (s *scriptReader) apply(call frame) value {
 		return value{unknown, secret | local}
 	case r == host || r == send:
 		return s.request(r, args, all.marks)
-	case len(args) == 0:
-		all.marks &^= secret
-	case r == "":
-		all.marks &^= secret                // It is there to be used.
-		if s.mayRepeat(len(args[0].text)) { // Most functions that build a path join its parts.
+	case r == "" || r == keep:
+		if r != keep {
+			all.marks &^= secret // It is there to be used.
+		}
+		if len(args) > 0 && s.mayRepeat(len(args[0].text)) { // Most functions that build a path join its parts.
 			all.text = join(args, "/").text
 		}
-	default:
+	case len(args) > 0:
 		return s.applyRole(r, args)
 	}
 	return all

@@ -198,6 +198,8 @@ func (r *commandRule) marks() marks {
 		return environment
 	case "concealed":
 		return concealed
+	case "login":
+		return concealed | login
 	default:
 		return 0
 	}

@@ -30,6 +30,7 @@ const (
 const (
 	text       role = "text"       // Nothing that matters here.
 	printed    role = "print"      // Prints it.
+	locate     role = "locate"     // Prints where the program of this name is.
 	pattern    role = "pattern"    // Searches for it.
 	variable   role = "variable"   // Prints the variable of this name.
 	host       role = "host"       // Connects to this URL or host.
@@ -40,6 +41,7 @@ const (
 	powershell role = "powershell" // Runs it and the words that follow in PowerShell or cmd.
 	encoded    role = "encoded"    // Decodes and runs it.
 	code       role = "code"       // Runs it in Python, JavaScript or the like.
+	expression role = "expression" // Runs it as code, and prints its value.
 	sql        role = "sql"        // Runs it in a database.
 	patch      role = "patch"      // Applies it to the files that it names.
 )
@@ -50,7 +52,7 @@ func (r role) takesFolder() bool { return r == search || r == copyFrom || r == s
 
 // isProgram reports whether the argument says what an interpreter is to do.
 func (r role) isProgram() bool {
-	return r == script || r == shell || r == code || r == sql || r == patch || r == encoded || r.takesRest()
+	return r == script || r == shell || r == code || r == expression || r == sql || r == patch || r == encoded || r.takesRest()
 }
 
 func (r role) takesRest() bool { return r == command || r == line || r == powershell }
@@ -107,6 +109,8 @@ func (t *trace) follow(r role, v value) (out value) {
 		t.guess(v.text)
 	case printed:
 		return v
+	case locate:
+		return value{text: "/usr/local/bin/" + v.text}
 	case variable:
 		return t.variable(v.text)
 	case host:
@@ -118,6 +122,8 @@ func (t *trace) follow(r role, v value) (out value) {
 		t.nested(len(v.text), func() { out = t.powershell(v.text) })
 	case code:
 		t.nested(len(v.text), func() { t.code(v.text) })
+	case expression:
+		t.follow(code, value{text: "print(" + v.text + ")"})
 	case sql:
 		t.sql(v.text)
 	case patch:

@@ -49,7 +49,7 @@ func (t *trace) run(words []value, in value) value {
 	out := t.perform(inv, in, ruled)
 	if ruled.has(concealed) || in.has(environment) && t.narrows(inv) {
 		takeBack()
-		out = value{unknown, out.marks&^(secret|environment) | concealed}
+		out = value{unknown, out.marks&^(secret|environment) | concealed | ruled&login}
 	}
 	if len(inv.Operands) != 1 || role(inv.Operands[0]) != dir { // Only cd moves the shell.
 		t.scope = outer
@@ -93,6 +93,7 @@ func (t *trace) perform(inv *invocation, in value, ruled marks) value {
 	var copied []string
 	var sending transfer
 	forSecrets := t.searchesForSecrets(inv)
+	t.input = in.marks
 	for _, a := range inv.args {
 		switch {
 		case a.role == host || (a.role == copyFrom || a.role == into) && inv.Elsewhere && isRemote(a.text):
@@ -285,7 +286,7 @@ func (t *trace) copyInto(target string, sources []string) {
 // isRemote reports whether an operand of a copy is host:path or a URL.
 func isRemote(operand string) bool {
 	before, _, found := strings.Cut(operand, ":")
-	return found && len(before) > 1 && !strings.Contains(before, "/")
+	return found && len(before) > 1 && !strings.ContainsAny(before[:1], "/.~$")
 }
 
 // address follows an argument that names another machine.

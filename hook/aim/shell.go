@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/agent-tripwire/tripwire/hook/events"
 )
 
 // shell follows a command line, and returns what it prints.
@@ -120,7 +122,7 @@ func (t *trace) stmt(stmt *syntax.Stmt, in value) value {
 		t.save(file, out)
 	}
 	if !kept {
-		return value{marks: out.marks & concealed}
+		return value{marks: out.marks & (concealed | login)}
 	}
 	return out
 }
@@ -192,13 +194,16 @@ func (t *trace) binary(last *syntax.BinaryCmd, in value) value {
 	if !isPipe(last) {
 		return t.stmts(stmts, in)
 	}
-	takeBack := t.checkpoint()
+	takeBack, credentials, count := t.checkpoint(), t.causes[events.Credentials], len(t.touched)
 	for _, stmt := range stmts {
 		in = t.stmt(stmt, in)
 		if in.has(concealed) {
 			takeBack()
 		}
-		in.marks &^= concealed
+		if in.has(login) && len(t.touched) == count { // One program's token, handed to another.
+			t.causes[events.Credentials] = credentials
+		}
+		in.marks &^= concealed | login
 	}
 	return in
 }

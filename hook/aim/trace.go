@@ -38,7 +38,8 @@ type trace struct {
 // A scope is what a subshell or a wrapped command can change only for itself.
 type scope struct {
 	cwd       string
-	elsewhere bool // Paths are those of a container or another machine.
+	input     marks // Of what an inline script can read.
+	elsewhere bool  // Paths are those of a container or another machine.
 	depth     int
 }
 
@@ -61,6 +62,7 @@ const (
 	environment                   // Every variable.
 	session                       // The output of a shell that takes its commands from a pipe.
 	concealed                     // Names or counts, with the values left out.
+	login                         // What is left of a token that was used to log in.
 )
 
 func (m marks) has(some marks) bool { return m&some != 0 }
