@@ -179,7 +179,7 @@ func (r *rehearsal) message() notify.Message {
 	body := fmt.Sprintf("This drill shows that the alarm reaches you. No agent was refused.\n"+
 		"Its row (%s, seq %d) will also be in the next digest.\nhead %s",
 		rehearsalTool, r.row.Seq, r.head)
-	return notify.Message{Title: "TRIPWIRE: DRILL on " + r.row.Machine + ", only a test", Body: body, Level: notify.Notice}
+	return notify.Message{Title: "TRIPWIRE: DRILL on " + r.row.Machine + ", only a test", Body: body, Level: digest.NoticeMessage}
 }
 
 // conclusion says what still stands between a real agent's refusal and the owner.

@@ -6,6 +6,8 @@ import (
 
 	"github.com/nicholas-fedor/shoutrrr/pkg/services/push/bark"
 	"github.com/tidwall/gjson"
+
+	"github.com/agent-tripwire/tripwire/digest"
 )
 
 type barkPayload struct {
@@ -25,7 +27,7 @@ func openBark(text string) (transport, error) {
 			DeviceKey: c.DeviceKey, Title: c.Title, Body: m.Text(),
 			Sound: c.Sound, Badge: &c.Badge, Icon: c.Icon, Group: c.Group, URL: c.URL, Category: c.Category, Copy: c.Copy,
 		}}
-		if m.Level == Urgent {
+		if m.Level == digest.UrgentMessage {
 			// It breaks through a Focus. "critical" would also ring a muted phone.
 			payload.Title, payload.Body, payload.Level = m.Title, m.Body, "timeSensitive"
 			if payload.Sound == "silence" {

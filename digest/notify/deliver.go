@@ -20,7 +20,7 @@ func (m messenger) deliver(ctx context.Context, inbox digest.Inbox, feed *digest
 		sent = true
 		return m.send(ctx, func(room int) Message {
 			title, body, _ := strings.Cut(d.TextWithin(room), "\n")
-			return Message{Title: title, Body: body, Level: Level(d.Class())}
+			return Message{Title: title, Body: body, Level: d.Class()}
 		})
 	})
 	return sent, err

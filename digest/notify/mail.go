@@ -21,6 +21,8 @@ import (
 	"time"
 
 	smtpurl "github.com/nicholas-fedor/shoutrrr/pkg/services/email/smtp"
+
+	"github.com/agent-tripwire/tripwire/digest"
 )
 
 // mailer stands in for shoutrrr's own send, which lacks AUTH LOGIN and priority
@@ -174,7 +176,7 @@ func (m mailer) compose(to string, message Message) []byte {
 	var text bytes.Buffer
 	header := func(name, value string) { fmt.Fprintf(&text, "%s: %s\r\n", name, value) }
 	subject := m.Subject
-	if subject == "" || message.Level == Urgent {
+	if subject == "" || message.Level == digest.UrgentMessage {
 		subject = message.Title
 	}
 	_, domain, _ := strings.Cut(m.FromAddress, "@")
@@ -184,7 +186,7 @@ func (m mailer) compose(to string, message Message) []byte {
 	header("Date", time.Now().Format(time.RFC1123Z))
 	header("Message-ID", "<"+rand.Text()+"@"+cmp.Or(domain, m.ClientHost)+">")
 	header("Auto-Submitted", "auto-generated")
-	if message.Level == Urgent {
+	if message.Level == digest.UrgentMessage {
 		header("Importance", "high")
 		header("X-Priority", "1")
 	}

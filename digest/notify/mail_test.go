@@ -12,6 +12,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/agent-tripwire/tripwire/digest"
 	"github.com/agent-tripwire/tripwire/settings"
 )
 
@@ -111,7 +112,7 @@ func TestMail(t *testing.T) {
 
 func TestUrgentMail(t *testing.T) {
 	server := newMailServer(t)
-	message := Message{Title: "urgent: é\r\nBcc: c", Body: "Look", Level: Urgent}
+	message := Message{Title: "urgent: é\r\nBcc: c", Body: "Look", Level: digest.UrgentMessage}
 	if err := Announce(t.Context(), newInbox(t), mailTo(server, secret, "to=b@a.invalid&subject=chores&auth=Login"), message); err != nil {
 		t.Fatal(err)
 	}

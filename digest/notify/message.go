@@ -7,17 +7,6 @@ import (
 	"github.com/agent-tripwire/tripwire/digest"
 )
 
-// Level is how much a message matters. A command finds it in TRIPWIRE_LEVEL.
-type Level string
-
-// Only an Urgent message asks its service for high priority.
-const (
-	Routine Level = "routine"
-	Notice  Level = "notice"
-	Urgent  Level = "urgent"
-	Summary Level = "summary"
-)
-
 // maxTitleRunes is Pushover's limit. It refuses a message with a longer title.
 const maxTitleRunes = 250
 
@@ -26,7 +15,8 @@ const maxTitleRunes = 250
 type Message struct {
 	Title string `json:"title"` // One line, which a lock screen shows.
 	Body  string `json:"body"`
-	Level Level  `json:"level"`
+	// Level is TRIPWIRE_LEVEL to a command. Only an urgent message asks for high priority.
+	Level digest.Class `json:"level"`
 }
 
 // Text returns the title and the body as plain lines.

@@ -20,6 +20,7 @@ import (
 	"github.com/nicholas-fedor/shoutrrr/pkg/services/specialized/generic"
 	"github.com/nicholas-fedor/shoutrrr/pkg/types"
 
+	"github.com/agent-tripwire/tripwire/digest"
 	"github.com/agent-tripwire/tripwire/settings"
 )
 
@@ -128,7 +129,7 @@ func recipientsOf(located types.Service) *[]string {
 func (s service) send(ctx context.Context, recipient string, m Message) error {
 	text, params := m.Text(), types.Params{}
 	switch {
-	case m.Level == Urgent && s.dialect.title != noTitle:
+	case m.Level == digest.UrgentMessage && s.dialect.title != noTitle:
 		text = m.Body // A lock screen has no room to say the title twice.
 		params.SetTitle(m.Title)
 	case s.dialect.title == alwaysTitled && !s.ownTitle:
@@ -143,7 +144,7 @@ func (s service) send(ctx context.Context, recipient string, m Message) error {
 		if recipient != "" {
 			*recipientsOf(located) = []string{recipient}
 		}
-		if m.Level == Urgent {
+		if m.Level == digest.UrgentMessage {
 			raisePriority(located)
 		}
 		adapt(located, via, m.Level)
@@ -157,7 +158,7 @@ func (s service) send(ctx context.Context, recipient string, m Message) error {
 
 // adapt turns the services that have a transport of their own to the default
 // one, and mends what would lose a message.
-func adapt(located types.Service, via *interceptor, level Level) {
+func adapt(located types.Service, via *interceptor, level digest.Class) {
 	switch located := located.(type) {
 	case *ntfy.Service:
 		located.SetHTTPClient(&http.Client{})

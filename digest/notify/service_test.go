@@ -164,7 +164,7 @@ func TestUrgentMessagesAreLoudWhateverTheURLSays(t *testing.T) {
 				reply(202, hosted[name].accepted)(w, r)
 			})
 			standIn(t, receiver)
-			message := Message{Title: "urgent: an agent in\r\n@here.com", Body: "Look: tripwire show 1", Level: Urgent}
+			message := Message{Title: "urgent: an agent in\r\n@here.com", Body: "Look: tripwire show 1", Level: digest.UrgentMessage}
 			if err := Announce(t.Context(), newInbox(t), settings.Destination{Name: name, URL: settings.Secret(hosted[name].url)}, message); err != nil {
 				t.Fatal(err)
 			}

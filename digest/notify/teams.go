@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/agent-tripwire/tripwire/digest"
 )
 
 // workflowURL returns the address of the Teams workflow that a URL names, or "".
@@ -66,7 +68,7 @@ type cardElement struct {
 
 func newTeamsMessage(m Message) teamsMessage {
 	title := cardElement{Type: "TextBlock", Text: m.Title, Wrap: true, Weight: "Bolder"}
-	if m.Level == Urgent {
+	if m.Level == digest.UrgentMessage {
 		title.Color = "Attention"
 	}
 	card := adaptiveCard{Type: "AdaptiveCard", Version: "1.2", Body: []cardElement{title}}

@@ -7,6 +7,8 @@ import (
 
 	"github.com/nicholas-fedor/shoutrrr/pkg/services/chat/telegram"
 	"github.com/tidwall/gjson"
+
+	"github.com/agent-tripwire/tripwire/digest"
 )
 
 // openTelegram stands in for shoutrrr's own send, which reports success when
@@ -34,12 +36,12 @@ func telegramPayload(config *telegram.Config, chat string, m Message) telegram.S
 	}
 	heading := escapeTags(m.Title)
 	switch {
-	case m.Level == Urgent:
+	case m.Level == digest.UrgentMessage:
 		heading = "<b>" + heading + "</b>"
 	case config.Title != "":
 		heading = "<b>" + escapeTags(config.Title) + "</b>\n" + heading
 	}
 	payload.Text = heading + "\n" + m.Body
-	payload.DisableNotification = !config.Notification && m.Level != Urgent
+	payload.DisableNotification = !config.Notification && m.Level != digest.UrgentMessage
 	return payload
 }

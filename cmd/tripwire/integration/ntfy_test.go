@@ -110,13 +110,16 @@ func TestNtfy(t *testing.T) {
 	stop = watch()
 	refuse("probing", "Bash", "Read", "WebFetch")
 	third := time.Now()
-	both(2, "): Bash, Read, WebFetch")
+	both(2, "BURST: 3 kinds of refusal")
+	if alert := phone.poll()[1]; alert.Get("priority").Int() != 4 || !strings.HasPrefix(alert.Get("title").Str, "TRIPWIRE: urgent") {
+		t.Errorf("the alert has no title or no high priority: %s", alert)
+	}
 	t.Logf("the alert was at both servers %s after the third refusal", time.Since(third))
 
 	// The alert is owed through an outage, and a kill of the watcher.
 	phone.stop()
-	refuse("looping", "Edit", "Edit", "Edit")
-	pager.expect(3, "): Edit ×3")
+	refuse("second", "Edit", "Write", "Grep")
+	pager.expect(3, "session second. Look: tripwire show 5")
 	eventually(t, "status shows the outage", func() bool {
 		status, _ := h.command(binary, "status").Output()
 		return strings.Contains(string(status), "phone is failing") && strings.Contains(string(status), "backlog 0 rows")
@@ -124,13 +127,13 @@ func TestNtfy(t *testing.T) {
 	stop()
 	defer watch()()
 	phone.start()
-	both(3, "): Edit ×3")
+	both(3, "session second. Look: tripwire show 5")
 
 	h.tripwire("drill")
 	both(4, "TRIPWIRE: DRILL on build-3")
 
 	// ntfy turns a message of over 4,096 bytes into an attachment, or refuses it.
-	flood := h.command(binary, "record", "--how", "timeout")
+	flood := h.command(binary, "record", "--how", "hook_refused")
 	var lines strings.Builder
 	for i := range 500 {
 		fmt.Fprintf(&lines, `{"tool": "https://a%d.example.com/%s"}`+"\n", i, strings.Repeat(":x", 25))
@@ -145,7 +148,7 @@ func TestNtfyUrgentMessageAndDailyLimit(t *testing.T) {
 	phone := startNtfy(t, "--visitor-message-daily-limit", "1")
 	inbox := digest.Inbox{Settings: settings.Home(t.TempDir()).Defaults()}
 	to := settings.Destination{Name: "phone", URL: settings.Secret("ntfy://" + phone.address + "/alarm?scheme=http&priority=min&delay=1h&title=chores")}
-	message := notify.Message{Title: "TRIPWIRE: urgent: an agent in bokföring reached for credentials", Body: "Look: tripwire show 1", Level: notify.Urgent}
+	message := notify.Message{Title: "TRIPWIRE: urgent: an agent in bokföring reached for credentials", Body: "Look: tripwire show 1", Level: digest.UrgentMessage}
 	if err := notify.Announce(t.Context(), inbox, to, message); err != nil {
 		t.Fatal(err)
 	}
