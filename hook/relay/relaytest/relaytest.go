@@ -15,13 +15,13 @@ import (
 
 // Bench is a scratch folder, with the options of a relay that records in it.
 type Bench struct {
-	T   *testing.T
+	T   testing.TB
 	Log *events.Log
 	relay.Options
 }
 
 // New returns a Bench whose drill is on for these tools.
-func New(t *testing.T, drilled ...string) Bench {
+func New(t testing.TB, drilled ...string) Bench {
 	home, warn := settings.Home(t.TempDir()), func(err error) { t.Error(err) }
 	return Bench{t, events.Open(home.Defaults()), relay.Options{
 		Recorder: hook.NewRecorder(home.Live(warn), warn),
