@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"runtime"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
@@ -37,9 +36,6 @@ write a row for each tool call that it refuses. Exits as the server did.`,
 				w.Drill = drill.RehearsalState
 			}
 			debug.SetGCPercent(50) // There is one of us for each server of each session.
-			// Each stream waits in a system call, which holds a processor. With one to spare, Go
-			// leaves them be, and does not wake a thread for every message.
-			runtime.GOMAXPROCS(4)
 			if resume {
 				return w.Resume()
 			}
