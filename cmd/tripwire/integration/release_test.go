@@ -24,7 +24,7 @@ func repository(t *testing.T) string {
 // tryInstalled uses an installed binary as a newcomer would, outside the checkout.
 func (h home) tryInstalled(program string) {
 	h.t.Helper()
-	if demo := h.output(h.command(program, "demo")); !strings.Contains(demo, "TRIPWIRE: 4 refused calls") {
+	if demo := h.output(h.command(program, "demo")); !strings.Contains(demo, "TRIPWIRE: urgent: an agent in payments") {
 		h.t.Error(demo)
 	}
 	project := filepath.Dir(h.write("project/notes.txt", ""))
