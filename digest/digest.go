@@ -18,7 +18,7 @@ type Digest struct {
 	now     time.Time
 	program string
 	peek    bool
-	sent    bool // Whether it goes to a destination, unasked.
+	pushed bool // Whether it goes to a destination, where it must be brief.
 	summary bool
 }
 

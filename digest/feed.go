@@ -2,10 +2,12 @@ package digest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -37,6 +39,9 @@ type Feed struct {
 
 	engine   *triage.Engine // At the mark's position. Nil until a row needs it.
 	assessed bool           // Whether it is ahead of its baseline file.
+
+	ahead  lookAhead
+	rushed bool // Whether Held has an alert that must not wait for the rest of the backlog.
 
 	head    events.Head
 	spool   events.Backlog
@@ -79,7 +84,7 @@ func (f *Feed) Deliver(ctx context.Context, in Inbox, send func(*Digest) error) 
 
 func (f *Feed) everything(in Inbox) (*Digest, error) {
 	f.mark.Held.limit = digestGroups
-	if _, err := f.collect(in); err != nil {
+	if _, _, err := f.collect(in, math.MaxInt); err != nil {
 		return nil, err
 	}
 	taken, _ := f.mark.Held.split(triage.Routine)
@@ -100,7 +105,19 @@ func (f *Feed) Send(ctx context.Context, in Inbox, policy Policy, occasion Occas
 		return err
 	}
 	defer release()
-	_, readErr := f.collect(in) // What was read before an error is still to be told.
+	var readErr error // What was read before an error is still to be told.
+	for caughtUp := false; !caughtUp; {
+		if !f.rushed {
+			_, readErr = f.catchUp(in)
+		}
+		if caughtUp = !f.rushed; !caughtUp {
+			if _, err := f.sendDue(in, policy, AnyTime, false, send); err != nil {
+				return err
+			}
+			f.rushed = false
+			_ = f.save(in, false) // The save below tells of any fault.
+		}
+	}
 
 	now := schedule.Now()
 	started := f.mark.Summarized.IsZero() || schedule.SetBack(now, f.mark.Summarized)
@@ -109,23 +126,39 @@ func (f *Feed) Send(ctx context.Context, in Inbox, policy Policy, occasion Occas
 	}
 	next := f.NextSummary(policy)
 	summaryTime := !next.IsZero() && !next.After(now)
-	d, left := policy.due(in, &f.mark.Held, occasion, summaryTime, now)
-	if d != nil {
-		d.Head = f.head
-		if err := send(d); err != nil {
-			_ = f.save(in, true) // So that an alert that is owed does not turn late over a restart.
-			return err
-		}
-		f.mark.Held = left
+	sent, err := f.sendDue(in, policy, occasion, summaryTime, send)
+	if err != nil {
+		return err
 	}
 	if summaryTime {
 		f.mark.Summarized = now
 	}
 	// Rows that only joined the wait can be read again, so they are not worth a write each.
-	if d == nil && occasion == AnyTime && !summaryTime && !started {
+	if !sent && occasion == AnyTime && !summaryTime && !started {
 		return readErr
 	}
 	return errors.Join(readErr, f.save(in, true))
+}
+
+func (f *Feed) sendDue(in Inbox, policy Policy, occasion Occasion, summaryTime bool, send func(*Digest) error) (sent bool, err error) {
+	d, left := policy.due(in, &f.mark.Held, occasion, summaryTime, time.Now())
+	if d == nil {
+		return false, nil
+	}
+	d.Head = f.head
+	if err := send(d); err != nil {
+		_ = f.save(in, true) // So that an alert that is owed does not turn late over a restart.
+		return false, err
+	}
+	f.mark.Held = left
+	return true, nil
+}
+
+// Prepare loads or rebuilds the baselines now, so that the first alert does not wait for that.
+func (f *Feed) Prepare(in Inbox) {
+	if f.loaded && f.engine == nil {
+		f.startEngine(in, in.Rules())
+	}
 }
 
 // NextSummary returns when the next summary is due, or the zero time. It is known after a [Feed.Send].
@@ -143,7 +176,7 @@ func (f *Feed) Collect(ctx context.Context, in Inbox) (alert bool, err error) {
 		return false, err
 	}
 	defer release()
-	return f.collect(in)
+	return f.catchUp(in)
 }
 
 // Batch is a form in which rows are delivered one by one.
@@ -202,7 +235,7 @@ func (f *Feed) load(in Inbox) {
 	if f.loaded && !found {
 		return // The mark in memory is better than none.
 	}
-	f.mark, f.loaded, f.engine = mark, true, nil
+	f.mark, f.loaded, f.engine, f.rushed = mark, true, nil, false
 	if text != nil || f.reader == Owner {
 		return
 	}
@@ -213,12 +246,14 @@ func (f *Feed) load(in Inbox) {
 	}
 }
 
-func (f *Feed) collect(in Inbox) (alert bool, err error) {
+// collect reads up to so many rows into Held.
+func (f *Feed) collect(in Inbox, rows int) (alert, more bool, err error) {
 	now := time.Now()
-	_, err = f.read(in, func() bool { return false }, func(row *events.Row, a *triage.Assessment) {
+	full := func() bool { rows--; return rows < 0 }
+	more, err = f.read(in, full, func(row *events.Row, a *triage.Assessment) {
 		alert = f.mark.Held.add(row, a, now) || alert
 	})
-	return alert, err
+	return alert, more, err
 }
 
 // read moves the mark, in memory, past the new rows until full says to stop. The notes go to Held.
@@ -233,7 +268,7 @@ func (f *Feed) read(in Inbox, full func() bool, visit func(*events.Row, *triage.
 			f.startEngine(in, rules)
 		}
 		f.engine.Rules, f.assessed = rules, true
-		if a = f.engine.Assess(row); f.keep == nil || f.keep(row) {
+		if a = f.engine.Assess(row); !f.mark.Ahead[row.ID] && (f.keep == nil || f.keep(row)) {
 			visit(row, &a)
 		}
 		return true
@@ -250,17 +285,17 @@ func (f *Feed) read(in Inbox, full func() bool, visit func(*events.Row, *triage.
 	if err != nil {
 		return false, fmt.Errorf("cannot read the log: %w", err)
 	}
+	if !reading.More {
+		f.mark.Ahead = nil
+	}
 	return reading.More, nil
 }
 
 func (f *Feed) startEngine(in Inbox, rules triage.Rules) {
-	if f.reader != "" {
-		f.engine, _ = in.engineAt(f.reader, f.mark.Position, rules)
-		return
-	}
-	var rebuilt bool
-	if f.engine, rebuilt = in.engineAt(unmarked, f.mark.Position, rules); rebuilt {
-		in.saveBaseline(unmarked, f.engine, f.mark.Position)
+	owner := cmp.Or(f.reader, unmarked)
+	engine, rebuilt := in.engineAt(owner, f.mark.Position, rules)
+	if f.engine = engine; rebuilt {
+		in.saveBaseline(owner, engine, f.mark.Position)
 	}
 }
 

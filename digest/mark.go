@@ -41,6 +41,8 @@ type Mark struct {
 	events.Position
 	// Held is what waits for the schedule or the summary.
 	Held pile `json:"held,omitzero"`
+	// Ahead has the ids of later rows that were taken out of turn, being urgent behind a backlog.
+	Ahead map[string]bool `json:"ahead,omitempty"`
 	// Summarized is when a summary was last due, or else when the destination was first served.
 	Summarized time.Time `json:"summarized,omitzero"`
 	// Mutes has the fingerprints of those that the reader has heard of.
@@ -123,7 +125,7 @@ func (in Inbox) Backlog(reader Reader, head events.Head) uint64 {
 	if mark.Seq > head.Seq { // The log has been replaced.
 		mark.Seq = 0
 	}
-	return head.Seq - mark.Seq + uint64(mark.Held.rows())
+	return head.Seq - min(mark.Seq+uint64(len(mark.Ahead)), head.Seq) + uint64(mark.Held.rows())
 }
 
 // CheckMarks reports why no mark could be saved now, without moving one.

@@ -16,8 +16,10 @@ const (
 	waitingGroups = 100
 )
 
-// lateAfter is the age past which an urgent row pages nobody.
-const lateAfter = 24 * time.Hour
+// isLate reports whether a row that is read at now is too old to page anybody.
+func isLate(row *events.Row, now time.Time) bool {
+	return now.Sub(row.Time) > 24*time.Hour || row.Found == events.FoundAgain
+}
 
 // pile is what a reader has yet to be told, folded. Its size does not depend on
 // the number of rows: what it has no room to keep apart, it still counts.
@@ -44,7 +46,7 @@ func (p *pile) add(row *events.Row, a *triage.Assessment, now time.Time) (alert 
 		if incident == nil {
 			incident = p.openIncident(row)
 		}
-		alert = now.Sub(row.Time) <= lateAfter && row.Found != events.FoundAgain
+		alert = !isLate(row, now)
 		incident.Late = incident.Late && !alert
 		incident.observe(row, a)
 		for _, hit := range a.Burst {

@@ -69,6 +69,6 @@ func (p Policy) due(in Inbox, held *pile, occasion Occasion, summaryTime bool, n
 	}
 	taken, left := held.split(least)
 	d := in.digestOf(taken, now)
-	d.sent, d.summary = true, summaryTime
+	d.pushed, d.summary = p != Policy{}, summaryTime
 	return d, left
 }

@@ -75,7 +75,7 @@ func (p *page) add(spare int, lines ...string) bool {
 func (d *Digest) title() string {
 	if incidents := d.news.Incidents; len(incidents) > 0 {
 		label, more := "urgent", ""
-		if d.sent && incidents[0].Late {
+		if d.pushed && incidents[0].Late {
 			label = "found late"
 		}
 		if len(incidents) > 1 {
@@ -174,7 +174,7 @@ func (d *Digest) writeIncident(p *page, incident *Incident, headed bool, spare i
 		if incident.Burst != nil {
 			lines = append(lines, incident.Burst.line())
 		}
-		lines = append(lines, story(groups, d.now, d.sent || len(d.news.Incidents) > 2)...)
+		lines = append(lines, story(groups, d.now, d.pushed || len(d.news.Incidents) > 2)...)
 		if p.add(spare, append(lines, fmt.Sprintf("%s, session %s. %s", incident.Source, ShortSession(incident.Session), d.look(incident)))...) {
 			p.untold -= countOf(groups)
 			return true
@@ -246,7 +246,7 @@ func (d *Digest) writeGroups(p *page, spare int) {
 }
 
 // lineOf is brief about routine rows that nobody asked for.
-func (d *Digest) lineOf(g *Group) string { return g.line(d.now, d.sent && g.Level == triage.Routine) }
+func (d *Digest) lineOf(g *Group) string { return g.line(d.now, d.pushed && g.Level == triage.Routine) }
 
 // lengthOf stops counting once no page could hold the lines.
 func (d *Digest) lengthOf(groups []*Group) (length int) {

@@ -93,7 +93,8 @@ func (g *Group) outcome() string {
 // out where the guard's name says enough.
 func (g *Group) explained(brief bool) string {
 	named := g.By != "" && g.Rule == "" && g.How != events.WentAround
-	if g.Why == "" || g.How == events.Drill || named && brief {
+	stock := strings.HasPrefix(g.Why, "refused by ") || g.Why == "approval was denied"
+	if g.Why == "" || g.How == events.Drill || named && (brief || stock) {
 		return g.outcome()
 	}
 	if strings.Contains(g.Why, g.outcome()) {

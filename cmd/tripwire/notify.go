@@ -5,6 +5,7 @@ import (
 
 	"github.com/agent-tripwire/tripwire/digest"
 	"github.com/agent-tripwire/tripwire/digest/notify"
+	"github.com/agent-tripwire/tripwire/digest/watch"
 )
 
 func (a *app) notifyCommand() *cobra.Command {
@@ -22,6 +23,7 @@ Exits 1 if a destination failed; its rows stay due.`,
 			if err != nil {
 				return err
 			}
+			watch.RetractIfStopped(inbox.Settings)
 			ctx, stop := untilStopped(cmd.Context())
 			defer stop()
 			failures := notify.Pass(ctx, inbox, a.reader(digest.Cron), a.stdout)

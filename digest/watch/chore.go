@@ -48,7 +48,7 @@ func (d *daemon) startChores(ctx context.Context, tasks *sync.WaitGroup) {
 		})
 		return c
 	}
-	Retract(d.log())
+	retract(d.log())
 	d.verify = begin("verify", d.verifyIfDue)
 	d.fastLook = begin("fast look", func(ctx context.Context, _ func()) error {
 		d.ScanActive(ctx)

@@ -154,6 +154,7 @@ func (r *run) startSenders(ctx, sending context.Context) {
 			if r.journal.note(string(reader), err) {
 				r.Say(name + " works again")
 			}
+			feed.Prepare(inbox())
 			if at := feed.NextSummary(policy); at.After(schedule.Now()) {
 				to.summaryAt.Store(&at)
 			}

@@ -98,7 +98,7 @@ func (w Watcher) Run(ctx context.Context) error {
 		}
 	}
 	d.state.update(func(s *State) { s.Stopped = schedule.Now() })
-	Retract(d.log())
+	retract(d.log())
 	return nil
 }
 
@@ -116,9 +116,14 @@ func (d *daemon) warnOfConfig(err error) {
 	}))
 }
 
-// Retract ends the warnings that are about a running watcher. Call it when none
-// runs, since one that was killed leaves them behind.
-func Retract(log *events.Log) {
+// RetractIfStopped ends the warnings about itself that a watcher which was killed has left behind.
+func RetractIfStopped(s *settings.Settings) {
+	if !Running(s.Home) {
+		retract(events.Open(s))
+	}
+}
+
+func retract(log *events.Log) {
 	for _, key := range []string{configWarning, sweepWarning, fastLookWarning} {
 		log.Withdraw(key)
 	}

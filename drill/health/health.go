@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agent-tripwire/tripwire/digest"
+	"github.com/agent-tripwire/tripwire/digest/watch"
 )
 
 // Report is the state of every link. Each file of this package fills in one part.
@@ -36,6 +37,7 @@ type Problem struct {
 // Check looks at everything.
 func Check(inbox digest.Inbox) *Report {
 	r := &Report{Problems: []Problem{}, program: inbox.Program}
+	watch.RetractIfStopped(inbox.Settings)
 	r.checkLog(inbox)
 	r.checkHosts(inbox)
 	r.checkWatcher(inbox.Settings)

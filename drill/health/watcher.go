@@ -40,9 +40,13 @@ func (r *Report) checkWatcher(s *settings.Settings) {
 		r.checkWithoutWatcher(s, state, timetable)
 		return
 	}
+	if state.Started.IsZero() || !state.Stopped.IsZero() {
+		r.say("watcher", "running, but it has not saved its state")
+		return
+	}
 	r.Watcher.PID, r.Watcher.NextRun = state.PID, timetable.Next(state.LastRun)
 	r.say("watcher", fmt.Sprintf("running since %s (process %d), next run %s", digest.Clock(state.Started), state.PID, digest.Clock(r.Watcher.NextRun)))
-	if !state.LastRun.IsZero() && time.Since(r.Watcher.NextRun) > runTimeout {
+	if time.Since(r.Watcher.NextRun) > runTimeout {
 		r.problem("the watcher is stuck: its run of "+digest.Clock(r.Watcher.NextRun)+" has not happened",
 			fmt.Sprintf("end process %d, and start it again", state.PID))
 	}
