@@ -16,6 +16,7 @@ import (
 	"github.com/agent-tripwire/tripwire/drill"
 	"github.com/agent-tripwire/tripwire/hook"
 	"github.com/agent-tripwire/tripwire/hook/events"
+	"github.com/agent-tripwire/tripwire/hook/host"
 	"github.com/agent-tripwire/tripwire/hook/host/all"
 	"github.com/agent-tripwire/tripwire/hook/host/wired"
 	"github.com/agent-tripwire/tripwire/hook/relay"
@@ -61,6 +62,7 @@ func (a *app) inbox() (digest.Inbox, error) {
 	if err != nil {
 		return digest.Inbox{}, err
 	}
+	host.ReleaseHeld(a.recorder(), s)
 	if err := wired.Warn(s, a.program()); err != nil {
 		a.warn(err)
 	}

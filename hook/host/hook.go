@@ -39,10 +39,11 @@ func (k Hook) Run(ctx context.Context, stdin io.Reader, stdout io.Writer) error 
 		return err
 	}
 	for i := range event.Ended {
-		k.own(&event.Ended[i])
+		k.Host.own(&event.Ended[i])
 	}
 	// These come first, because a headless run ends its hooks when it exits.
 	k.Recorder.Record(event.Ended...)
+	ReleaseHeld(k.Recorder, found.settings)
 	err = found.catchUp(ctx, k.Host, event)
 
 	if event.Command != nil {
@@ -72,9 +73,9 @@ func (k Hook) decode(stdin io.Reader) (Event, error) {
 	return event, nil
 }
 
-// own marks a call as one that this hook saw.
-func (k Hook) own(call *hook.Call) {
-	call.Source, call.Observer = k.Host.Name, events.ByHook
+// own marks a call as one that a hook of the host's saw.
+func (h *Host) own(call *hook.Call) {
+	call.Source, call.Observer = h.Name, events.ByHook
 	if call.Occurrence == "" {
 		call.Occurrence = hook.NewSession() // A hook tells of a call once.
 	}
@@ -91,7 +92,7 @@ func (k Hook) drill(call hook.Call, stdout io.Writer) error {
 	}
 	// With no id, the host's own account of the call would make a second row.
 	if call.ID != "" {
-		k.own(&call)
+		k.Host.own(&call)
 		call.Finding = hook.DrillFinding
 		k.Recorder.Record(call)
 	}

@@ -25,6 +25,8 @@ type Host struct {
 	Folder Folder
 	// ShellVariables are set by its shell tool, and not in a person's terminal.
 	ShellVariables []string
+	// InEditor, if it is set, reports that they came from an editor, which gives them to a person's terminal too.
+	InEditor func() bool
 	// PromptsAreCommands means that an MCP prompt called tripwire would clash with /tripwire.
 	PromptsAreCommands bool
 	// Wire says what install writes in its config folder, and WirePlugin, if it
@@ -39,5 +41,8 @@ type Host struct {
 
 // IsAbove reports whether this process was started from the host's shell tool.
 func (h *Host) IsAbove() bool {
+	if h.InEditor != nil && h.InEditor() {
+		return false
+	}
 	return slices.ContainsFunc(h.ShellVariables, func(name string) bool { return os.Getenv(name) != "" })
 }

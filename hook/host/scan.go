@@ -57,6 +57,7 @@ type scanRun struct {
 }
 
 func (r *scanRun) list(hosts []*Host) {
+	ReleaseHeld(r.recorder, r.settings)
 	r.tops, r.listings = map[*Host][]folder{}, map[*Host]listing{}
 	for _, h := range hosts {
 		tops, err := h.archives()

@@ -7,7 +7,8 @@ import "github.com/agent-tripwire/tripwire/hook/host"
 // Host is Hermes. Its hooks say how each call ended, so no transcript is read.
 var Host = &host.Host{
 	Name: "hermes", Title: "Hermes", Command: "hermes",
-	Folder: host.Folder{Name: ".hermes", Variable: "HERMES_HOME"},
-	Wire:   wire,
-	Hooks:  hooks{},
+	Folder:         host.Folder{Name: ".hermes", Variable: "HERMES_HOME"},
+	ShellVariables: []string{"HERMES_AGENT", "HERMES_SESSION_ID"},
+	Wire:           wire,
+	Hooks:          hooks{},
 }

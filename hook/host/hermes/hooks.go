@@ -23,6 +23,8 @@ var (
 	errorField   = shape.Condensed(host.MaxDetailBytes, "extra", "error_message")
 	resultField  = shape.Condensed(host.MaxDetailBytes, "extra", "result")
 	choiceField  = shape.Whole(host.MaxNameBytes, "extra", "choice")
+	patternField = shape.Condensed(host.MaxNameBytes, "extra", "pattern_key")
+	commandField = shape.Condensed(host.MaxDetailBytes, "extra", "command")
 	sessionField = shape.Whole(host.MaxNameBytes, "extra", "session_key")
 )
 
@@ -31,23 +33,29 @@ type hooks struct{}
 func (hooks) Shape() *skim.Shape { return &shape }
 
 func (hooks) Decode(p host.Payload) (host.Event, bool) {
-	call, understood := callOf(p), p.Text(fields.Event) != ""
+	call := callOf(p)
 	switch p.Text(fields.Event) {
 	case "pre_tool_call":
 		return host.Event{Moment: host.BeforeCall, Call: call}, true
 	case "post_approval_response":
-		// It names no tool, and is about a shell command.
-		call.Name = cmp.Or(call.Name, "terminal")
-		call.Finding, understood = choices[p.Text(choiceField)], p.Has(choiceField)
+		return host.Event{Session: call.Session, Ended: noteAnswer(p, call)}, p.Has(choiceField)
 	case "post_tool_call":
-		call.Finding, call.Answer = outcomeOf(p, call)
-		call.UnseenID, understood = call.Server != "" && call.Finding.How == "", p.Has(statusField)
+		return host.Event{Session: call.Session, Ended: endedCalls(p, call)}, p.Has(statusField)
+	default:
+		return host.Event{Session: call.Session}, p.Text(fields.Event) != ""
 	}
-	event := host.Event{Session: call.Session}
-	if call.Finding.How != "" || call.Answer != (refusal.Answer{}) {
-		event.Ended = []hook.Call{call}
+}
+
+// endedCalls returns what post_tool_call leaves to be judged.
+func endedCalls(p host.Payload, call hook.Call) []hook.Call {
+	call.Finding, call.Answer = outcomeOf(p, call.Server)
+	calls := settle(p, &call)
+	call.UnseenID = call.Server != "" && call.Finding.How == ""
+	drilled := call.Finding.Reason == refusal.DrillText && call.ID != "" // The drill wrote its own row.
+	if !drilled && (call.Finding.How != "" || call.Answer != refusal.Answer{}) {
+		calls = append(calls, call)
 	}
-	return event, understood
+	return calls
 }
 
 func callOf(p host.Payload) hook.Call {
