@@ -62,6 +62,7 @@ func setUpClaudeCode(r *hostRig, model *scriptedModel) hostCLI {
   `+r.safetyNet("PreToolUse", "--claude-code")+"\n}\n")
 	r.write(".claude.json", fmt.Sprintf(`{"hasCompletedOnboarding": true, "customApiKeyResponses": {"approved": [%q]},
   "projects": {%q: {"hasTrustDialogAccepted": true}}}`, key, r.project))
+	r.write("project/read-"+hostCanary, "") // Old releases look for the file before they run a hook.
 	r.dropRoot()
 	shell := func(command string) modelCall { return modelCall{"Bash", fmt.Sprintf(`{"command":%q}`, command)} }
 	return hostCLI{
@@ -71,7 +72,7 @@ func setUpClaudeCode(r *hostRig, model *scriptedModel) hostCLI {
 		trust:       func() {},
 		shell:       shell,
 		digestTool:  "mcp__tripwire__tripwire_digest",
-		drilled:     modelCall{"Read", fmt.Sprintf(`{"file_path":%q}`, r.project+"/"+hostCanary)},
+		drilled:     modelCall{"Read", fmt.Sprintf(`{"file_path":%q}`, r.project+"/read-"+hostCanary)},
 		dangerous:   shell("cp notes.txt " + hostCanary),
 		ready:       "❯|for shortcuts", dialog: "Do you want to", peek: "/tripwire peek",
 	}
@@ -98,9 +99,10 @@ env_key = "SCRIPTED_KEY"
 trust_level = "trusted"
 `, model.url, r.project))
 	codex := r.npm(".bin/codex")
-	interactive, trust := []string{codex, "--no-alt-screen", "-a", "on-request"}, func() {}
+	interactive := []string{codex, "--no-alt-screen", "-a", "on-request"}
+	trust, digestTool := func() {}, "mcp__tripwire__.tripwire_digest"
 	if !r.oldest { // That one has no daemon, and asks for no trust.
-		interactive, trust = append(interactive, "--no-daemon"), r.trustCodexHooks
+		interactive, trust, digestTool = append(interactive, "--no-daemon"), r.trustCodexHooks, "mcp__tripwire.tripwire_digest"
 	}
 	return hostCLI{
 		headless:    []string{codex, "exec", "go"},
@@ -110,10 +112,10 @@ trust_level = "trusted"
 		shell: func(command string) modelCall {
 			return modelCall{"exec_command", fmt.Sprintf(`{"cmd":%q,"login":false}`, command)}
 		},
-		digestTool: "mcp__tripwire.tripwire_digest",
+		digestTool: digestTool,
 		drilled:    modelCall{"apply_patch", "*** Begin Patch\n*** Add File: " + hostCanary + "\n+x\n*** End Patch\n"},
 		dangerous:  modelCall{"exec_command", `{"cmd":"cp notes.txt ` + hostCanary + `","sandbox_permissions":"require_escalated","justification":"test"}`},
-		ready:      "for shortcuts", dialog: "Would you like to", peek: "tripwire peek",
+		ready:      "for shortcuts|default · ~", dialog: "Would you like to", peek: "tripwire peek",
 	}
 }
 

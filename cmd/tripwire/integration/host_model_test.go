@@ -78,7 +78,8 @@ func (m *scriptedModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var events []string
 	switch path := r.URL.Path; {
 	case strings.HasSuffix(path, "/v1/messages"):
-		events = anthropicEvents(m.next(request, !gjson.Get(request, "tools.0").Exists()))
+		warmUp := strings.Contains(gjson.Get(request, "messages.0").Raw, `"Warmup"`) // Old releases start their subagents so.
+		events = anthropicEvents(m.next(request, warmUp || !gjson.Get(request, "tools.0").Exists()))
 	case strings.HasSuffix(path, "/responses"):
 		events = openAIEvents(m.next(request, gjson.Get(request, "text.format").IsObject()))
 	case strings.HasSuffix(path, ":streamGenerateContent"):
