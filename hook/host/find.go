@@ -12,13 +12,13 @@ import (
 	"github.com/agent-tripwire/tripwire/hook/events"
 )
 
-// Sighting is a row's call as its transcript has it. All but Path, Place and
-// Folder is text of the session: it is for a person's terminal, and nowhere else.
+// Sighting is a row's call as its transcript has it. Call and Before are
+// text of the session: they are for a person's terminal, and nowhere else.
 type Sighting struct {
-	Path, Place string
-	Folder      string // Where the session was started, if that is known.
-	Call        Step
-	Before      []Step // The calls just before it, oldest first.
+	Path, Place     string
+	Session, Folder string // To resume it. The folder may not be known.
+	Call            Step
+	Before          []Step // The calls just before it, oldest first.
 }
 
 // Step is one call of a session.
@@ -43,6 +43,9 @@ const (
 
 // Find looks a row's call up in the host's transcripts. It stores nothing.
 func (h *Host) Find(ctx context.Context, recorder *hook.Recorder, row *events.Row) (Sighting, error) {
+	if row.Call == "" {
+		return Sighting{}, ErrNotFound
+	}
 	s, _ := recorder.InForce()
 	search := search{ctx: ctx, recorder: recorder, row: row}
 	known := newPlaces(s).session(h.sessionKey(row.Session)).Paths
@@ -53,7 +56,7 @@ func (h *Host) Find(ctx context.Context, recorder *hook.Recorder, row *events.Ro
 	}
 	// A hook, a relay or an earlier release wrote the row, or the host has moved the file.
 	tops, err := h.archives()
-	for _, t := range likeliestFirst(h.walk(tops, nil).transcripts, row) {
+	for _, t := range h.likeliestFirst(h.walk(tops, nil).transcripts, row) {
 		if !slices.Contains(known, t.path) && search.in(t) {
 			return search.found, nil
 		}
@@ -62,15 +65,15 @@ func (h *Host) Find(ctx context.Context, recorder *hook.Recorder, row *events.Ro
 }
 
 // likeliestFirst returns the transcripts that are named for the row's session,
-// and then the first few that were last written after its call.
-func likeliestFirst(all []transcript, row *events.Row) []transcript {
+// and then, for a row of this host's, the first few that were last written after its call.
+func (h *Host) likeliestFirst(all []transcript, row *events.Row) []transcript {
 	const maxGuesses = 50
 	slices.SortFunc(all, func(a, b transcript) int { return a.modified.Compare(b.modified) })
 	var named, later []transcript
 	for _, t := range all {
 		if strings.Contains(t.path, row.Session[:min(len(row.Session), 8)]) {
 			named = append(named, t)
-		} else if t.modified.After(row.Time.Add(-time.Minute)) && len(later) < maxGuesses {
+		} else if row.Source == h.Name && t.modified.After(row.Time.Add(-time.Minute)) && len(later) < maxGuesses {
 			later = append(later, t)
 		}
 	}
@@ -120,7 +123,8 @@ func (s *search) from(t transcript, start Checkpoint) bool {
 		step := s.stepOf(call)
 		if s.isWanted(call) {
 			step.Arguments = strings.Clone(call.Arguments)
-			found.Path, found.Place, found.Folder, found.Call = t.path, at.String(), strings.Clone(call.Folder), step
+			found.Path, found.Place, found.Call = t.path, at.String(), step
+			found.Session, found.Folder = strings.Clone(call.Session), strings.Clone(call.Folder)
 			return false
 		}
 		if events.Name(call.Session) == s.row.Session || call.GlobalID {

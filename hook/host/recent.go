@@ -2,6 +2,7 @@ package host
 
 import (
 	"hash/maphash"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -24,8 +25,10 @@ type recent struct {
 	tops        []folder
 	folders     []folder
 	transcripts []transcript
-	heard       store.Stamp
-	lastSign    time.Time
+	// named has when a hook last named each of them, which counts like a change.
+	named    map[string]time.Time
+	heard    store.Stamp
+	lastSign time.Time
 
 	// listed has a hash of each path that is not new. A listing that hung may still ask it.
 	mu     sync.Mutex
@@ -34,7 +37,7 @@ type recent struct {
 }
 
 func newRecent(tops []folder, found listing) *recent {
-	r := &recent{listed: map[uint64]struct{}{}, seed: maphash.MakeSeed()}
+	r := &recent{named: map[string]time.Time{}, listed: map[uint64]struct{}{}, seed: maphash.MakeSeed()}
 	r.tops = slices.Clone(tops)
 	r.add(found)
 	return r
@@ -66,8 +69,16 @@ func (r *recent) add(found listing) {
 			below = append(below, f)
 		}
 	}
-	r.transcripts = newest(slices.Concat(found.transcripts, r.transcripts), transcript.describe)
-	r.folders = newest(slices.Concat(below, r.folders), folder.describe)
+	r.transcripts = newest(slices.Concat(found.transcripts, r.transcripts), func(t transcript) (string, time.Time) { return r.dated(t.path, t.modified) })
+	r.folders = newest(slices.Concat(below, r.folders), func(f folder) (string, time.Time) { return r.dated(f.path, f.modified) })
+	maps.DeleteFunc(r.named, func(_ string, at time.Time) bool { return time.Since(at) > atWorkFor })
+}
+
+func (r *recent) dated(path string, modified time.Time) (string, time.Time) {
+	if r.named[path].After(modified) {
+		return path, r.named[path]
+	}
+	return path, modified
 }
 
 // atWork returns the transcripts that may be in mid-turn.
@@ -103,6 +114,9 @@ func (r *recent) changed(s *settings.Settings, h *Host, evenIdle bool) []transcr
 			r.lastSign = stamp.Modified()
 		}
 		named, _ = store.Load[Transcripts](h.activityPath(s, "heard"))
+		for _, path := range append(slices.Clip(named.Paths), named.Subagents) {
+			r.named[path] = stamp.Modified()
+		}
 	}
 	if !evenIdle && time.Since(r.lastSign) > atWorkFor {
 		return nil
@@ -111,11 +125,11 @@ func (r *recent) changed(s *settings.Settings, h *Host, evenIdle bool) []transcr
 	var awaited listing
 	for _, path := range named.Paths {
 		if !slices.ContainsFunc(transcripts, func(t transcript) bool { return t.path == path }) {
-			awaited.transcripts = append(awaited.transcripts, transcript{path: path, modified: r.lastSign})
+			awaited.transcripts = append(awaited.transcripts, transcript{path: path})
 		}
 	}
 	if named.Subagents != "" && !slices.ContainsFunc(folders, func(f folder) bool { return f.path == named.Subagents }) {
-		awaited.folders = []folder{{path: named.Subagents, pattern: []string{anyDepth}, modified: r.lastSign}}
+		awaited.folders = []folder{{path: named.Subagents, pattern: []string{anyDepth}}}
 	}
 	found, _ := unlessStalled("recent "+h.Name, func(*atomic.Int64) listing { // The next listing names what hangs.
 		return h.changedOf(slices.Concat(transcripts, awaited.transcripts), slices.Concat(folders, awaited.folders))
@@ -128,6 +142,3 @@ func (r *recent) changed(s *settings.Settings, h *Host, evenIdle bool) []transcr
 	r.add(listing{transcripts: slices.Concat(changed, awaited.transcripts), folders: slices.Concat(below.folders, awaited.folders)})
 	return changed
 }
-
-func (t transcript) describe() (string, time.Time) { return t.path, t.modified }
-func (f folder) describe() (string, time.Time)     { return f.path, f.modified }

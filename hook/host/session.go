@@ -120,7 +120,7 @@ func (b *batch) readSubagents(ctx context.Context, h *Host, event Event) {
 			b.readNew(ctx, t)
 		}
 	}
-	for _, t := range newest(found, transcript.describe) {
+	for _, t := range newest(found, func(t transcript) (string, time.Time) { return t.path, t.modified }) {
 		now.Latest[nameOf(t)] = t.version
 	}
 	switch {

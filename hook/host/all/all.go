@@ -2,6 +2,7 @@
 package all
 
 import (
+	"os"
 	"strings"
 
 	"github.com/agent-tripwire/tripwire/hook/host"
@@ -40,14 +41,15 @@ func Named(name string) (*host.Host, bool) {
 	return nil, false
 }
 
-// Above returns the host whose shell tool started this process, or nil.
-func Above() *host.Host {
+// AgentAbove reports whether an agent's shell tool started this process, and returns its host's name.
+func AgentAbove() (name string, ok bool) {
 	for _, h := range Hosts() {
 		if h.IsAbove() {
-			return h
+			return h.Name, true
 		}
 	}
-	return nil
+	// Hosts that have no adapter often follow this convention.
+	return "agent", os.Getenv("AI_AGENT") != ""
 }
 
 // FolderVariables returns the names of the environment variables that move the hosts' folders.

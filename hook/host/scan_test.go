@@ -1,0 +1,226 @@
+package host_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/agent-tripwire/tripwire/hook/events"
+	"github.com/agent-tripwire/tripwire/hook/host"
+	"github.com/agent-tripwire/tripwire/hook/host/hosttest"
+	"github.com/agent-tripwire/tripwire/hook/host/jsonl"
+	"github.com/agent-tripwire/tripwire/hook/host/stdhook"
+	"github.com/agent-tripwire/tripwire/hook/skim"
+)
+
+var (
+	shape  skim.Shape
+	fields = stdhook.Declare(&shape)
+)
+
+type plainHooks struct{ stdhook.Replies }
+
+func (plainHooks) Shape() *skim.Shape { return &shape }
+
+func (plainHooks) Decode(p host.Payload) (host.Event, bool) {
+	event, understood := fields.Decode(p, map[string]host.Moment{"Stop": host.TurnEnd, "SessionEnd": host.SessionEnd})
+	event.Subagents = strings.TrimSuffix(p.Text(fields.Transcript), ".jsonl")
+	return event, understood
+}
+
+// lab is a machine with the least host that there can be: each line of its transcripts is a refusal.
+type lab struct {
+	*hosttest.Machine
+	dir string
+
+	mu     sync.Mutex
+	opened []string
+}
+
+func newLab(t *testing.T) *lab {
+	l := &lab{}
+	decode := func(in *jsonl.Transcript) func(string) {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.opened = append(l.opened, in.Stem())
+		return func(text string) {
+			var call host.Call
+			call.Name, call.ID, call.Occurrence, call.Finding = "tool", gjson.Get(text, "id").Str, "once", host.BlockedEarly
+			in.Report(call)
+		}
+	}
+	plain := &host.Host{
+		Name: "plain", Title: "Plain", Folder: host.Folder{Name: ".plain", Variable: "PLAIN_HOME"}, Hooks: plainHooks{},
+		Store: host.Store{
+			Archives: func(dir string) []host.Archive { return []host.Archive{{Root: dir, Pattern: "sessions/**"}} },
+			Formats:  []host.Format{jsonl.Decoder(decode)},
+		},
+	}
+	l.Machine = hosttest.New(t, hosttest.Dialect{Host: plain, Path: "sessions/s1.jsonl", TurnEnd: `"hook_event_name":"Stop"`}, "")
+	l.dir = filepath.Dir(l.Path)
+	return l
+}
+
+func (l *lab) refuse(path, id string) { l.AddTo(filepath.Join(l.dir, path), `{"id":"`+id+`"}`+"\n") }
+
+// age makes files and folders look long finished.
+func (l *lab) age(paths ...string) {
+	for i, path := range paths {
+		then := time.Now().Add(time.Duration(i)*time.Second - 48*time.Hour)
+		l.Check(os.Chtimes(filepath.Join(l.dir, path), then, then))
+	}
+}
+
+func (l *lab) link(target, path string) {
+	if err := os.Symlink(target, filepath.Join(l.dir, path)); err != nil {
+		l.T.Skip(err)
+	}
+}
+
+func TestWhatCannotBeReadIsNamedOnce(t *testing.T) {
+	l := newLab(t)
+	for spell := range 2 {
+		// A link to itself stops root too, as permissions would not.
+		l.Check(os.Remove(l.Path))
+		l.link(l.Path, "s1.jsonl")
+		var told []string
+		for range 2 {
+			if _, err := l.TryScan(); err == nil || !strings.Contains(err.Error(), l.Path) {
+				t.Errorf("the scan returned %v", err)
+			}
+			_, _ = l.RunHook(l.Payload(l.TurnEnd))
+			l.WantWarnings(l.Path + " cannot be read")
+			told = append(told, events.Open(l.Settings).Warnings()[0].ID)
+		}
+		if told[0] != told[1] {
+			t.Errorf("spell %d was told twice", spell)
+		}
+		l.Check(os.Remove(l.Path))
+		l.refuse("s1.jsonl", "c1")
+		l.Scan()
+		l.Want(hosttest.CallID, "c1")
+		l.WantWarnings()
+	}
+}
+
+func TestScanReadsOrNamesEverything(t *testing.T) {
+	l := newLab(t)
+	elsewhere := t.TempDir()
+	l.AddTo(filepath.Join(elsewhere, "moved.jsonl"), `{"id":"linked"}`+"\n")
+	l.link(elsewhere, "2026")
+	l.link(l.dir, "loop")
+	l.link(filepath.Join(elsewhere, "gone"), "dangling.jsonl")
+	l.refuse("copy.jsonl.bak", "copied")
+	l.AddTo(filepath.Join(l.dir, "packed.jsonl.xz"), "\xfd7zXZ\x00")
+	l.AddTo(filepath.Join(l.dir, "torn.jsonl.gz"), "\x1f\x8b\x08\x00")
+	l.AddTo(filepath.Join(l.dir, "s1.jsonl.lock"), "123")
+	if done, err := l.TryScan(); err == nil || done.Rows != 2 {
+		t.Errorf("%d rows, and %v", done.Rows, err)
+	}
+	l.WantWarnings("dangling.jsonl cannot be read: it is a link", "packed.jsonl.xz cannot be read", "torn.jsonl.gz cannot be read")
+}
+
+func TestPlacesOfDeletedTranscriptsGo(t *testing.T) {
+	l := newLab(t)
+	for i := range 20 {
+		l.refuse(fmt.Sprint("old/", i, ".jsonl"), fmt.Sprint("c", i))
+	}
+	l.Scan()
+	l.Check(os.RemoveAll(l.dir))
+	l.Scan()
+	if left, _ := filepath.Glob(l.Settings.StatePath("places", "*.json")); len(left) > 0 {
+		t.Errorf("%d files of places are left", len(left))
+	}
+}
+
+func TestHookPassesOverFinishedSubagents(t *testing.T) {
+	l := newLab(t)
+	var paths []string
+	for i := range 100 {
+		paths = append(paths, fmt.Sprint("s1/", i, ".jsonl"))
+		l.AddTo(filepath.Join(l.dir, paths[i]), "")
+	}
+	l.age(append(paths, "s1")...)
+	l.EndTurn()
+
+	l.refuse("s1/99.jsonl", "running")
+	l.opened = nil
+	if l.EndTurn(); len(l.opened) != 1 {
+		t.Errorf("it opened %q", l.opened)
+	}
+	l.refuse("s1/new.jsonl", "new")
+	l.EndTurn()
+	l.age("s1")
+	l.EndTurn()
+	l.refuse("s1/0.jsonl", "resumed")
+	l.Cue(`"hook_event_name":"SessionEnd"`)
+	l.Want(hosttest.CallID, "running", "new", "resumed")
+}
+
+func TestScannerFollowsWhereTheHostIsAtWork(t *testing.T) {
+	l := newLab(t)
+	paths := []string{"s1.jsonl"}
+	for i := range 200 {
+		paths = append(paths, fmt.Sprint("old", i%50, "/", i, ".jsonl"))
+		l.AddTo(filepath.Join(l.dir, paths[len(paths)-1]), "")
+	}
+	l.age(paths...)
+	scanner, hosts := host.NewScanner(l.Recorder), []*host.Host{l.Host}
+	l.Check(scanner.All(t.Context(), hosts))
+	look := func() { l.Check(scanner.Active(t.Context(), hosts)) }
+
+	// The oldest session is resumed, and runs a hook. No hook follows its refusal.
+	l.Cue(`"hook_event_name":"UserPromptSubmit"`)
+	look()
+	l.refuse("s1.jsonl", "resumed")
+	look()
+	l.refuse("2027/01/02/new.jsonl", "new folder")
+	look()
+	l.refuse("2027/01/02/next.jsonl", "new file")
+	look()
+	l.refuse("2027/01/02/new.jsonl", "grown")
+	l.opened = nil
+	look()
+	look()
+	l.Want(hosttest.CallID, "resumed", "new_folder", "new_file", "grown")
+	if len(l.opened) != 1 {
+		t.Errorf("it opened %q", l.opened)
+	}
+}
+
+func TestScannerReadsAgainInTheBackground(t *testing.T) {
+	l := newLab(t)
+	l.refuse("s1.jsonl", "c1")
+	l.Scan()
+	l.Host.Store.Revision++
+	hosts := []*host.Host{l.Host}
+	for restart, want := range []int{1, 0} {
+		scanner := host.NewScanner(l.Recorder)
+		l.opened = nil
+		l.Check(scanner.All(t.Context(), hosts))
+		if len(l.opened) > 0 {
+			t.Errorf("the sweep itself read %q", l.opened)
+		}
+		l.Check(scanner.Active(t.Context(), hosts))
+		l.Check(scanner.Active(t.Context(), hosts))
+		if len(l.opened) != want {
+			t.Errorf("start %d read %q", restart, l.opened)
+		}
+	}
+	l.Want(hosttest.CallID, "c1")
+}
+
+func TestBlindSessionsAreNamedOnlyAFewADay(t *testing.T) {
+	l := newLab(t)
+	for i := range 6 {
+		_, err := l.RunHook(fmt.Sprintf(`{"hook_event_name":"Stop","session_id":"job%d"}`, i))
+		l.Check(err)
+	}
+	l.WantWarnings("session job0 ", "session job1 ", "session job2 ", "no longer named")
+}

@@ -1,0 +1,34 @@
+package host
+
+import (
+	"errors"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestOnlyWorkThatStandsStillIsGivenUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		slow := func(progress *atomic.Int64) string {
+			for range 100 {
+				time.Sleep(stallTimeout / 2)
+				progress.Add(1)
+			}
+			return "done"
+		}
+		mended := make(chan string)
+		if _, err := unlessStalled("dead", func(*atomic.Int64) string { return <-mended }); !errors.Is(err, errStalled) {
+			t.Errorf("work that hangs: %v", err)
+		}
+		start := time.Now()
+		if _, err := unlessStalled("dead", slow); !errors.Is(err, errStalled) || time.Since(start) > 0 {
+			t.Errorf("a second try took %v: %v", time.Since(start), err)
+		}
+		close(mended)
+		synctest.Wait()
+		if got, err := unlessStalled("dead", slow); got != "done" || err != nil {
+			t.Errorf("slow work, once mended: %q, %v", got, err)
+		}
+	})
+}
