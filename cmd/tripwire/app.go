@@ -76,8 +76,8 @@ func (a *app) inboxOf(s *settings.Settings) digest.Inbox {
 // reader returns whose mark a command moves by printing. What an agent's shell
 // prints, only the model reads: that must hide nothing from the usual reader.
 func (a *app) reader(usual digest.Reader) digest.Reader {
-	if above := all.Above(); above != nil {
-		return digest.Model(above.Name)
+	if agent, ok := all.AgentAbove(); ok {
+		return digest.Model(agent)
 	}
 	return usual
 }

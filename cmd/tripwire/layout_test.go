@@ -28,6 +28,9 @@ func TestImportsRunOneWay(t *testing.T) {
 		for _, path := range paths[1:] {
 			imported, ours := strings.CutPrefix(path, module)
 			seesCalls := layers[max(0, layerOf(imported))] == "hook" && imported != "hook/events"
+			if imported == "hook/show" && importer != "cmd/tripwire" {
+				t.Errorf("%s must not import the package that prints calls", importer)
+			}
 			if ours && (layerOf(imported) < layerOf(importer) || strings.HasPrefix(importer, "digest") && seesCalls) {
 				t.Errorf("%s must not import %s", importer, imported)
 			}

@@ -63,6 +63,7 @@ AI agent was refused, and makes sure that you hear. It watches and never decides
 		a.digestCommand(),
 		a.peekCommand(),
 		a.pathCommand(),
+		a.showCommand(),
 		a.logCommand(),
 		a.reportCommand(),
 

@@ -30,11 +30,12 @@ records a call twice.`,
 			if err != nil {
 				return usageError{err}
 			}
-			s, err := a.settings()
+			inbox, err := a.inbox()
 			if err != nil {
 				return err
 			}
-			hosts = wired.InEveryProfile(s.Home, hosts)
+			hosts = wired.InEveryProfile(inbox.Settings.Home, hosts)
+			before := inbox.Log().Last(0)
 			ctx, stop := untilStopped(cmd.Context())
 			defer stop()
 			show, erase := a.scanProgress()
@@ -44,7 +45,11 @@ records a call twice.`,
 			if ctx.Err() != nil {
 				return errors.New("the scan was stopped; the next one goes on from here")
 			}
-			return err
+			if done.Rows == 0 {
+				return err
+			}
+			highlights, unread := inbox.Highlights(before)
+			return errors.Join(err, unread, a.println("\n"+highlights))
 		},
 	}
 	cmd.Flags().BoolVar(&again, "again", false, "also read what was read before, as after a new rule")
