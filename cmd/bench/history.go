@@ -108,16 +108,6 @@ func watchCosts(window time.Duration, working bool, homes ...home) []time.Durati
 	return costs
 }
 
-func cpuSoFar(pid int) (total time.Duration) {
-	for _, path := range must(filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))) {
-		var running int64
-		stats, _ := os.ReadFile(path) // A thread may have ended.
-		_, _ = fmt.Sscan(string(stats), &running)
-		total += time.Duration(running)
-	}
-	return total
-}
-
 func (b *bench) showOf(sessions int) func() time.Duration {
 	h := b.newHome()
 	for session := range sessions {
