@@ -60,7 +60,7 @@ func TestHookWithABrokenPipeMarksNothingRead(t *testing.T) {
 func TestHookBeforeACallEndsBeforeTheLibrariesStart(t *testing.T) {
 	t.Parallel()
 	s := newScratch(t)
-	late := regexp.MustCompile(`(?m)^init (\w+\.\w+/\S+|unicode|reflect|net|encoding/json) `)
+	late := regexp.MustCompile(`(?m)^init (\w+\.\w+/\S+|unicode|reflect|net|encoding/json|runtime/metrics) `)
 	initialised := func() []string {
 		cmd := s.command("hook", "claude-code")
 		cmd.Env = append(cmd.Env, "GODEBUG=inittrace=1")

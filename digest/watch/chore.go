@@ -3,8 +3,8 @@ package watch
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -64,8 +64,9 @@ func (d *daemon) startChores(ctx context.Context, tasks *sync.WaitGroup) {
 // freeMemory gives back what a backlog took, which an idle watcher need not keep.
 func freeMemory() {
 	const plenty = 16 << 20
-	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/free:bytes"}}
-	if metrics.Read(heap); heap[0].Value.Uint64()+heap[1].Value.Uint64() > plenty {
+	var heap runtime.MemStats // Package runtime/metrics would be initialised in every hook.
+	runtime.ReadMemStats(&heap)
+	if heap.HeapSys-heap.HeapReleased > plenty {
 		debug.FreeOSMemory()
 	}
 }

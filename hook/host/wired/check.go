@@ -34,6 +34,8 @@ type Problem struct {
 	kind string
 }
 
+const oldHooks = "old"
+
 // Check looks at each host in each of its folders. The fixes quote program as tripwire's command.
 func Check(s *settings.Settings, program string) []Folder {
 	// Without its own path, it still knows our hooks by their name.
@@ -105,7 +107,7 @@ func (f *Folder) checkHooks(home settings.Home) {
 	}
 	if f.Old {
 		risk := cmp.Or(wiring.OldRisk, "they block each call while tripwire cannot start")
-		f.problem("old", again+", and then "+wiring.FirstUse, "%s has the hooks of an older tripwire in %s: %s", name, f.File, risk)
+		f.problem(oldHooks, again+", and then "+wiring.FirstUse, "%s has the hooks of an older tripwire in %s: %s", name, f.File, risk)
 	} else if len(f.Missing) > 0 {
 		f.problem("partial", again, "%s has no hook for %s", f.target.Title, strings.Join(f.Missing, ", "))
 	}

@@ -16,7 +16,7 @@ const keyPrefix = "wiring "
 // saveTime is enough for an editor, a host or an install to finish saving a file.
 const saveTime = 150 * time.Millisecond
 
-// Warn checks the wiring, raises a lasting warning for each new problem, and withdraws
+// Warn checks the wiring, raises a warning for each new problem, and withdraws
 // those that are over. It reads a few small files, so call it before each digest.
 // The fixes quote program as tripwire's command.
 func Warn(s *settings.Settings, program string) error {
@@ -49,7 +49,8 @@ func warnings(s *settings.Settings, program string) (due []events.Warning) {
 		for _, problem := range f.Problems {
 			if problem.kind != "" && f.recordsIn(s.Home) {
 				key := fmt.Sprint(keyPrefix, problem.kind, " ", f.File)
-				due = append(due, events.Warning{Key: key, What: problem.What, Fix: problem.Fix, Lasting: true})
+				// Old hooks still record, so they must not hold back the heartbeat.
+				due = append(due, events.Warning{Key: key, What: problem.What, Fix: problem.Fix, Lasting: problem.kind != oldHooks})
 			}
 		}
 	}
