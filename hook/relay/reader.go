@@ -65,6 +65,9 @@ func (r *Reader) Feed(data []byte) {
 // Reset starts afresh, as at the end of a line or an event, so that junk spoils only its own.
 func (r *Reader) Reset() { r.message.Reset() }
 
+// InMessage reports whether a message has begun and not ended.
+func (r *Reader) InMessage() bool { return r.message.InMessage() }
+
 // Release lets another Reader have this one's memory. It must not be used again.
 func (r *Reader) Release() { scanners.Put(r.message.Scanner) }
 

@@ -59,6 +59,9 @@ func (s *Shape) NewScanner() *Scanner { return &Scanner{shape: s, values: make([
 // Reset goes back to the start of an input, such as the next line.
 func (s *Scanner) Reset() { s.state, s.batch, s.escaped = between, false, false }
 
+// InMessage reports whether a message has begun and not ended.
+func (s *Scanner) InMessage() bool { return s.state != between && s.state != junk }
+
 // InBatch reports whether the last message was an element of an array.
 func (s *Scanner) InBatch() bool { return s.batch }
 

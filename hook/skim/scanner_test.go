@@ -97,3 +97,18 @@ func FuzzScanner(f *testing.F) {
 		}
 	})
 }
+
+func TestASpillGetsAllOfALongValueAndNoneOfAShortOne(t *testing.T) {
+	var shape Shape
+	field := shape.Spilled(16, "a")
+	s := shape.NewScanner()
+	s.NewSpill = func() Spill { return new(strings.Builder) }
+	for _, value := range []string{`{"long":["` + strings.Repeat(`\"x`, 50) + `",1]}`, `"short"`} {
+		for _, c := range []byte(`{"a":` + value + `,"b":2}`) {
+			s.Feed([]byte{c})
+		}
+		if s.Text(field) != value || s.Clipped(field) != (len(value) > 16) {
+			t.Errorf("got %s, want %s", s.Text(field), value)
+		}
+	}
+}

@@ -45,8 +45,10 @@ func newEnds(from, to *os.File) ends {
 	if from == os.Stdin {
 		e.unread = 0
 	}
-	widenPipe(e.from)
-	widenPipe(e.to)
+	if to != os.Stderr { // The kernel rations wide pipes, and a log needs none.
+		widenPipe(e.from)
+		widenPipe(e.to)
+	}
 	return e
 }
 

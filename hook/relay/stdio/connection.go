@@ -57,6 +57,16 @@ func (c *Connection) catchUp() {
 	}
 }
 
+// snapshot returns the state for a successor, which cannot read the rest of a message that is under way.
+func (c *Connection) snapshot() ([]byte, error) {
+	c.reading.Lock()
+	defer c.reading.Unlock()
+	if c.requests.InMessage() || c.replies.InMessage() {
+		c.conversation.LoseSight()
+	}
+	return c.conversation.Snapshot(c.channel)
+}
+
 func endsLine(data []byte) bool { return len(data) > 0 && data[len(data)-1] == '\n' }
 
 // ForwardRequests runs until the client's stream ends, or the server stops reading.

@@ -3,6 +3,7 @@ package stdio
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -29,14 +30,14 @@ func (w Wrap) Run() (process.Exit, error) {
 	if err != nil {
 		return process.Exit{}, err
 	}
-	conversation, channel := w.newConversation()
-	defer conversation.Close()
-	go forward(conversation, channel, server.Streams)
+	c := w.connect(server.Out)
+	defer c.conversation.Close()
+	go c.forward(server.Streams)
 	go server.EndIfAbandoned()
 
 	exit := server.Wait()
 	if server.Outlived() {
-		state, err := conversation.Snapshot(channel)
+		state, err := c.snapshot()
 		if err == nil {
 			err = server.HandOver(w.Successor, state)
 		}
@@ -53,36 +54,35 @@ func (w Wrap) Resume() error {
 	if err != nil {
 		return err
 	}
-	conversation, channel := w.newConversation()
-	defer conversation.Close()
-	if conversation.Restore(channel, state) != nil {
-		conversation.LoseSight()
+	c := w.connect(streams.Out)
+	defer c.conversation.Close()
+	if c.conversation.Restore(c.channel, state) != nil {
+		c.conversation.LoseSight()
 	}
-	forward(conversation, channel, streams)
+	c.forward(streams)
 	return nil
 }
 
-func (w Wrap) newConversation() (*relay.Conversation, *relay.Channel) {
+func (w Wrap) connect(client io.Writer) *Connection {
 	program := strings.TrimSuffix(filepath.Base(w.Command[0]), ".exe")
-	return relay.NewConversation(w.Options, program), &relay.Channel{Session: relay.HostSession()}
+	return NewConnection(relay.NewConversation(w.Options, program), &relay.Channel{Session: relay.HostSession()}, client)
 }
 
 // forward returns once each stream has ended, each in its own time.
-func forward(conversation *relay.Conversation, channel *relay.Channel, streams process.Streams) {
-	connection := NewConnection(conversation, channel, streams.Out)
-	var input, errors sync.WaitGroup
-	input.Go(func() {
+func (c *Connection) forward(streams process.Streams) {
+	var stdin, stderr sync.WaitGroup
+	stdin.Go(func() {
 		defer streams.In.Close()
-		connection.ForwardRequests(streams.In, streams.In)
+		c.ForwardRequests(streams.In, streams.In)
 	})
 	if streams.Err != nil {
-		errors.Go(func() { streams.Err.Copy(func([]byte) {}) })
+		stderr.Go(func() { streams.Err.Copy(func([]byte) {}) })
 	}
-	connection.ForwardReplies(streams.Out)
-	if conversation.Drill().On() {
-		input.Wait() // The drill may yet have calls to answer.
+	c.ForwardReplies(streams.Out)
+	if c.conversation.Drill().On() {
+		stdin.Wait() // The drill may yet have calls to answer.
 	}
 	_ = streams.Out.Close()
-	input.Wait()
-	errors.Wait()
+	stdin.Wait()
+	stderr.Wait()
 }
