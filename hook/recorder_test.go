@@ -167,5 +167,6 @@ func TestRowsAreCountedIfTheFolderHangsToTheEnd(t *testing.T) {
 			t.Errorf("%v", losses)
 		}
 		close(hung)
+		synctest.Wait() // The worker writes to the folder until it ends.
 	})
 }

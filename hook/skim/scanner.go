@@ -113,9 +113,10 @@ func (s *Scanner) Feed(data []byte) (rest []byte, done bool) {
 		case beforeKey:
 			c := data[0]
 			data = data[1:]
-			if c == '"' {
+			switch c {
+			case '"':
 				s.state, s.key = inKey, append(s.key[:0], c)
-			} else if c == '}' {
+			case '}':
 				s.objects = s.objects[:len(s.objects)-1]
 				if len(s.objects) == 0 {
 					s.state = between

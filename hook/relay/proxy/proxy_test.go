@@ -401,7 +401,9 @@ func TestAnUpgradedConnectionPassesWholeAndIsCounted(t *testing.T) {
 		_, _ = conn.Write(must(io.ReadAll(buffered)))
 	})
 	conn, replies := p.dial("GET / HTTP/1.1\r\nHost: localhost\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\nearly, ")
-	_ = must(http.ReadResponse(replies, nil)).Body.Close()
+	for must(replies.ReadString('\n')) != "\r\n" {
+		continue // The head.
+	}
 	must(io.WriteString(conn, "late"))
 	_ = conn.CloseWrite()
 	if got := string(must(io.ReadAll(replies))); got != "early, late" {
@@ -427,7 +429,10 @@ func TestTrailersPassBothWays(t *testing.T) {
 			w.Header().Set("Echo", r.Trailer.Get("Sum"))
 		})
 		_, replies := p.dial("POST / HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\nTrailer: Sum\r\n\r\n2\r\n{}\r\n0\r\nSum: 7\r\n\r\n")
-		response := must(http.ReadResponse(replies, nil))
+		response, err := http.ReadResponse(replies, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
 		if body := string(must(io.ReadAll(response.Body))); body != "{}" || response.Trailer.Get("Echo") != "7" {
 			t.Errorf("drill %v: %q, %v", drilled, body, response.Trailer)
 		}
