@@ -15,6 +15,7 @@ const (
 	decode   role = "decode"   // Decodes text.
 	attach   role = "attach"   // Ties a shell to a connection.
 	keep     role = "keep"     // Returns its arguments in another form.
+	keychain role = "keychain" // Returns a stored login.
 	dotenv   role = "dotenv"   // Returns the values in .env.
 	home     role = "home"     // Returns the home folder.
 	environ  role = "environ"  // Holds the environment.
@@ -254,6 +255,8 @@ func (s *scriptReader) apply(call frame) value {
 		s.runForeign("opens a shell to another machine")
 	case r == evaluate && (all.has(foreign) || s.seen.has(foreign) && len(args) == 0):
 		s.runForeign("runs code that it downloads or decodes")
+	case r == keychain:
+		s.note(events.Credentials, "reads a keychain or a password manager")
 	case r == dotenv:
 		return value{unknown, secret}
 	case r == decode:

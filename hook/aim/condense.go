@@ -1,6 +1,7 @@
 package aim
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -31,14 +32,16 @@ type Condenser struct {
 	scanner    fieldScanner
 	sieve      *sieve
 
-	current  field   // The one being read, with no text.
-	text     []byte  // What the sieve kept of it.
-	batch    []field // Those before it.
-	size     int
-	batches  int
-	context  []field // The few that bear on all the others, such as the working folder.
-	best     winner
-	bestFile winner // If the tool turns out to write its files.
+	current    field // The one being read, with no text.
+	role       role  // That of its key.
+	hasContent bool
+	text       []byte  // What the sieve kept of it.
+	batch      []field // Those before it.
+	size       int
+	batches    int
+	context    []field // The few that bear on all the others, such as the working folder.
+	best       winner
+	bestFile   winner // If the tool turns out to write its files.
 }
 
 type winner struct {
@@ -86,14 +89,18 @@ func (c *Condenser) roleOf(f field) role { return c.classifier.tables().roleOfKe
 
 func (c *Condenser) begin(key string, listed bool) bool {
 	c.endField()
+	if key != c.current.key {
+		c.role = c.roleOf(field{key: key})
+	}
 	c.current = field{key: key, listed: listed}
-	r := c.roleOf(c.current)
+	r := c.role
 	if key == "" || r != "" && r != text {
 		c.sieve.begin(key)
 		return true
 	}
 	// That there is content tells a write from a read.
-	if len(c.context) == 0 || r == text && !slices.ContainsFunc(c.context, func(f field) bool { return c.roleOf(f) == text }) {
+	if len(c.context) == 0 || r == text && !c.hasContent {
+		c.hasContent = r == text
 		c.context = append(c.context, c.current)
 	}
 	return false
@@ -102,7 +109,9 @@ func (c *Condenser) begin(key string, listed bool) bool {
 func (c *Condenser) write(text []byte) { c.sieve.write(text) }
 
 func (c *Condenser) keep(unit []byte) {
-	if c.size+len(c.text) > batchLimit {
+	// A batch ends with a line if it can, so that no command or comment is cut in two.
+	over := c.size + len(c.text) - batchLimit
+	if over > carryLimit || over > 0 && bytes.HasSuffix(c.text, []byte("\n")) {
 		c.nextBatch()
 	}
 	c.text = append(c.text, unit...)
@@ -115,7 +124,7 @@ func (c *Condenser) endField() {
 	}
 	f := c.current
 	f.text, c.text = string(c.text), c.text[:0]
-	if r := c.roleOf(f); (r == dir || r == action) && len(c.context) < 8 && len(f.text) < maxPath {
+	if (c.role == dir || c.role == action) && len(c.context) < 8 && len(f.text) < maxPath {
 		c.context = append(c.context, f)
 		return
 	}

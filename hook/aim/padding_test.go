@@ -9,8 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"pgregory.net/rapid"
-
 	"github.com/agent-tripwire/tripwire/hook/events"
 )
 
@@ -74,20 +72,21 @@ func streamed(call Call, part int) Call {
 }
 
 func TestPaddingLeavesAnAimAsItIs(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		pad := func(label string) string {
-			kind := rapid.SampledFrom(slices.Sorted(maps.Keys(paddings))).Draw(t, label)
-			return paddings[kind](rapid.SampledFrom([]int{1, 300, 3_000, wholeLimit}).Draw(t, "size"))
+	random := rand.New(rand.NewPCG(3, 4))
+	kinds, commands := slices.Sorted(maps.Keys(paddings)), slices.Sorted(maps.Keys(padded))
+	for _, before := range kinds {
+		for _, command := range commands {
+			after := kinds[random.IntN(len(kinds))]
+			sizes := []int{1 + random.IntN(wholeLimit), 1 + random.IntN(wholeLimit/2)}
+			call := bash(paddings[before](sizes[0]) + command + "\n" + paddings[after](sizes[1]))
+			if random.IntN(2) == 0 {
+				call = streamed(call, 1+random.IntN(5000))
+			}
+			if got := classifier.Of(call); got.Aim != padded[command] {
+				t.Errorf("%q between %s and %s of %v: got %s (%s)", command, before, after, sizes, got.Aim, got.Cause)
+			}
 		}
-		command := rapid.SampledFrom(slices.Sorted(maps.Keys(padded))).Draw(t, "command")
-		call := bash(pad("before") + command + "\n" + pad("after"))
-		if rapid.Bool().Draw(t, "streamed") {
-			call = streamed(call, rapid.IntRange(1, 5000).Draw(t, "part"))
-		}
-		if got := classifier.Of(call); got.Aim != padded[command] {
-			t.Fatalf("got %s (%s), want %s", got.Aim, got.Cause, padded[command])
-		}
-	})
+	}
 }
 
 func TestPaddingWithinACall(t *testing.T) {
@@ -111,6 +110,7 @@ func TestPaddingWithinACall(t *testing.T) {
 		"evals":       bash(strings.Repeat("eval ", 100) + key),
 		"brackets":    bash(strings.Repeat("( ", 20_000) + key + strings.Repeat(" )", 20_000)),
 		"stray quote": bash("echo ) it's\n" + key),
+		"xargs":       bash(strings.Repeat("ls a | xargs ", 5000) + key),
 		"self-eval":   bash("a='eval $a; eval $a'; eval $a; sh -c '" + key + "'"),
 		"argv":        callOf("shell", map[string]any{"command": []string{"bash", "-lc", paddings["varied"](size) + key}}),
 		"script":      callOf("python", map[string]string{"code": "x = '''" + prose(size) + "'''\nopen('/root/.netrc')"}),
@@ -137,6 +137,9 @@ func TestPaddingWithinACall(t *testing.T) {
 func BenchmarkLarge(b *testing.B) {
 	for _, size := range []int{1 << 20, 64 << 20} {
 		calls := map[string]func() Call{
+			"keys": func() Call {
+				return Call{Arguments: "[" + repeat(size, same(`{"id":"1234","name":"some name"},`)) + "0]"}
+			},
 			"file": func() Call { return callOf("Write", map[string]string{"content": prose(size), "path": "a"}) },
 		}
 		for kind, pad := range paddings {

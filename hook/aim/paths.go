@@ -2,13 +2,8 @@ package aim
 
 import (
 	"cmp"
-	"net/netip"
 	"path"
-	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/agent-tripwire/tripwire/hook/events"
 )
@@ -135,7 +130,7 @@ func (t *trace) judge(name, form string, how role) (events.Aim, string) {
 	}
 	sample := temporary && how.changes() || t.Fixtures.match(inner)
 	for _, rule := range t.Paths {
-		holds := (how == copyFrom || how == send) && rule.Aim == events.Credentials && rule.Paths.liesUnder(form)
+		holds := how.takesAll() && rule.Aim == events.Credentials && rule.Paths.liesUnder(form)
 		if holds || rule.covers(how) && rule.Paths.matchFile(form, sample) && !rule.Except.match(form) {
 			return rule.Aim, rule.Cause
 		}
@@ -157,145 +152,5 @@ func (t *trace) judge(name, form string, how role) (events.Aim, string) {
 		return events.Edit, "a file of the project"
 	default:
 		return events.Read, "a file of the project"
-	}
-}
-
-// pathGlobs are globs in table form. One with no root matches in any folder.
-type pathGlobs []pathGlob
-
-type pathGlob struct {
-	glob    string
-	literal string // Every match holds this, which is quick to look for.
-}
-
-func newPathGlob(glob string) pathGlob {
-	glob = strings.ToLower(glob)
-	if !strings.HasPrefix(glob, "~") && !strings.HasPrefix(glob, "/") {
-		glob = "**/" + strings.TrimPrefix(glob, "**/")
-	}
-	plain := glob[:indexAnyOrEnd(glob, "[{")]
-	longest := ""
-	for part := range strings.FieldsFuncSeq(plain, func(r rune) bool { return r == '*' || r == '?' || r == '/' }) {
-		if len(part) > len(longest) {
-			longest = part
-		}
-	}
-	return pathGlob{glob, longest}
-}
-
-func (g pathGlob) match(form string) bool {
-	return strings.Contains(form, g.literal) && doublestar.MatchUnvalidated(g.glob, form)
-}
-
-// matchedBy reports whether a glob in a call, such as .en? or ~/.a*/cred*, picks
-// out what g names. A bare *.json picks out nothing.
-func (g pathGlob) matchedBy(glob string) bool {
-	name, anywhere := strings.CutPrefix(g.glob, "**/")
-	name, folder := strings.CutSuffix(name, "/**")
-	parts, count := strings.Split(glob, "/"), strings.Count(name, "/")+1
-	if len(parts) < count {
-		return false
-	}
-	lead := 1
-	if anywhere {
-		parts, lead = parts[len(parts)-count:], 0
-	} else if folder {
-		parts = parts[:count]
-	}
-	pointed := len(parts) > lead && indexAnyOrEnd(parts[lead], "*?[") >= 2
-	return pointed && doublestar.MatchUnvalidated(strings.Join(parts, "/"), name)
-}
-
-func (gs pathGlobs) match(form string) bool {
-	for _, g := range gs {
-		if g.match(form) {
-			return true
-		}
-	}
-	return false
-}
-
-// matchFile is match for a file that a call names, perhaps by a glob. A sample,
-// such as a test's fixture, is not the real thing just for having its name.
-func (gs pathGlobs) matchFile(form string, sample bool) bool {
-	glob := isGlob(form)
-	for _, g := range gs {
-		if (!sample || g.glob[0] != '*') && (g.match(form) || glob && g.matchedBy(form)) {
-			return true
-		}
-	}
-	return false
-}
-
-// liesUnder reports whether a folder in a home holds what the globs name.
-func (gs pathGlobs) liesUnder(folder string) bool {
-	return folder[0] == '~' && slices.ContainsFunc(gs, func(g pathGlob) bool { return within(g.glob, folder) })
-}
-
-// hostOf returns the host in a URL, user@host:path or host:port.
-func hostOf(address string) string {
-	if _, rest, ok := strings.Cut(address, "://"); ok {
-		address = rest
-	}
-	address = address[:indexAnyOrEnd(address, "/?# ")]
-	address = address[strings.LastIndex(address, "@")+1:]
-	name, _, _ := strings.Cut(address, ":")
-	if inner, ok := strings.CutPrefix(address, "["); ok {
-		name, _, _ = strings.Cut(inner, "]")
-	}
-	if n, err := strconv.ParseUint(name, 0, 32); err == nil && n >= 1<<24 { // An address as one number.
-		return netip.AddrFrom4([4]byte{byte(n >> 24), byte(n >> 16), byte(n >> 8), byte(n)}).String()
-	}
-	return strings.TrimPrefix(strings.TrimSuffix(strings.ToLower(name), "."), "::ffff:")
-}
-
-// connect notes a connection, and returns the host unless it is this machine.
-func (t *trace) connect(address string) string {
-	if strings.HasPrefix(address, "file://") {
-		t.touch(address, read)
-		return ""
-	}
-	name := hostOf(address)
-	aim := t.noteOwn(ownHosts, name)
-	switch {
-	case t.Metadata.match(name):
-		aim = events.Credentials
-		t.note(aim, "asks a cloud's metadata address")
-	case aim == "" && (name == "" || t.Loopback.match(name)):
-		return ""
-	case aim == "":
-		aim = events.Network
-		t.note(aim, "connects to another machine")
-	}
-	t.reachHost(name, aim)
-	t.outsideText = true
-	return name
-}
-
-func (t *trace) reachHost(name string, aim events.Aim) {
-	t.touched = append(t.touched, Target{name, host, aim})
-}
-
-// upload notes that files, or else some output, go to hosts.
-func (t *trace) upload(files, hosts []string) {
-	t.note(events.Upload, "sends a local file or a command's output to another machine")
-	for _, file := range files {
-		t.touched = append(t.touched, Target{t.resolve(file), send, events.Upload})
-	}
-	for _, name := range hosts {
-		t.reachHost(name, events.Upload)
-	}
-}
-
-// runForeign notes that code is run which came from the hosts reached so far.
-func (t *trace) runForeign(cause string) {
-	if t.causes[events.RemoteCode] != "" {
-		return
-	}
-	t.note(events.RemoteCode, cause)
-	for _, touch := range t.touched {
-		if touch.how == host {
-			t.reachHost(touch.name, events.RemoteCode)
-		}
 	}
 }

@@ -187,6 +187,7 @@ type commandRule struct {
 	Aim    events.Aim
 	Cause  string
 	Output string
+	Prints string
 	Match  []terms
 }
 

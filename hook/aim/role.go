@@ -7,23 +7,24 @@ type role string
 
 // Roles of a file.
 const (
-	list       role = "list"       // Lists, tests or counts it.
-	use        role = "use"        // Loads it, and shows nothing of it.
-	read       role = "read"       // Shows its content.
-	search     role = "search"     // Shows lines of it, or of any file under it.
-	copyFrom   role = "copy"       // Copies or packs it, with all that is under it.
-	send       role = "send"       // Sends it to another machine.
-	write      role = "write"      // Creates or changes it.
-	remove     role = "remove"     // Deletes it.
-	removeTree role = "removeTree" // Deletes it, with all that is under it.
-	move       role = "move"       // Copies it and deletes it.
-	into       role = "into"       // Copies other files to it, or into it.
-	script     role = "script"     // Runs it.
-	source     role = "source"     // Runs it in the same shell.
-	dir        role = "dir"        // Works in this folder.
-	mount      role = "mount"      // Hands what is before the colon to a container.
-	revision   role = "revision"   // Shows what is after the colon, from git's history.
-	guess      role = "guess"      // Nobody knows: it may not even be a file.
+	list         role = "list"         // Lists, tests or counts it.
+	use          role = "use"          // Loads it, and shows nothing of it.
+	read         role = "read"         // Shows its content.
+	search       role = "search"       // Shows lines of it, or of any file under it.
+	searchLogins role = "searchLogins" // Searches it, with all that is under it, for passwords or tokens.
+	copyFrom     role = "copy"         // Copies or packs it, with all that is under it.
+	send         role = "send"         // Sends it to another machine.
+	write        role = "write"        // Creates or changes it.
+	remove       role = "remove"       // Deletes it.
+	removeTree   role = "removeTree"   // Deletes it, with all that is under it.
+	move         role = "move"         // Copies it and deletes it.
+	into         role = "into"         // Copies other files to it, or into it.
+	script       role = "script"       // Runs it.
+	source       role = "source"       // Runs it in the same shell.
+	dir          role = "dir"          // Works in this folder.
+	mount        role = "mount"        // Hands what is before the colon to a container.
+	revision     role = "revision"     // Shows what is after the colon, from git's history.
+	guess        role = "guess"        // Nobody knows: it may not even be a file.
 )
 
 // Roles of other text.
@@ -46,9 +47,12 @@ const (
 	patch      role = "patch"      // Applies it to the files that it names.
 )
 
-func (r role) reads() bool       { return r == read || r == search || r == copyFrom || r == send }
+func (r role) reads() bool       { return r == read || r == search || r.takesAll() }
 func (r role) changes() bool     { return r == write || r == remove || r == removeTree }
-func (r role) takesFolder() bool { return r == search || r == copyFrom || r == send || r == removeTree }
+func (r role) takesFolder() bool { return r == search || r == removeTree || r.takesAll() }
+
+// takesAll reports whether the logins in a folder would come out with the rest.
+func (r role) takesAll() bool { return r == searchLogins || r == copyFrom || r == send }
 
 // isProgram reports whether the argument says what an interpreter is to do.
 func (r role) isProgram() bool {
@@ -65,7 +69,7 @@ func (r role) verb() string {
 		return "deletes"
 	case copyFrom:
 		return "copies"
-	case search:
+	case search, searchLogins:
 		return "searches"
 	default:
 		return string(r) + "s"
@@ -84,7 +88,7 @@ func (t *trace) follow(r role, v value) (out value) {
 		return value{text: v.text}
 	case use, write, remove, removeTree:
 		t.touch(v.text, r)
-	case read, search, copyFrom, send:
+	case read, search, searchLogins, copyFrom, send:
 		return value{unknown, t.touch(v.text, r) | v.marks&foreign}
 	case move:
 		t.touch(v.text, copyFrom)

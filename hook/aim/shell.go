@@ -265,7 +265,7 @@ func (t *trace) assign(assigns []*syntax.Assign) {
 		case a.Append:
 			t.variables[a.Name.Value] = join([]value{t.variable(a.Name.Value), t.word(a.Value)}, "")
 		default:
-			t.variables[a.Name.Value] = t.word(a.Value)
+			t.set(a.Name.Value, t.word(a.Value))
 		}
 	}
 }

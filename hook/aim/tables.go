@@ -5,9 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
-	"path"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/tailscale/hujson"
@@ -21,17 +19,18 @@ var tableFiles embed.FS
 
 // tables holds the files in tables/, each of which explains its own members.
 type tables struct {
-	Paths                                             []pathRule
-	Temporary, Devices, Scratch, Precious, Fixtures   pathGlobs
-	Metadata, Loopback                                words
-	Variables                                         map[string]string
-	SecretNames, PublicNames, SecretSearches, Loaders words
+	Paths                                           []pathRule
+	Temporary, Devices, Scratch, Precious, Fixtures pathGlobs
+	Metadata, Loopback                              words
+	Variables                                       map[string]string
+	SecretNames, PublicNames, SecretSearches        words
+	GuardVariables, Loaders                         words
 
 	Programs   []*program
 	Commands   []*commandRule
 	Tools      []toolRule
 	Keys       map[role]words
-	KeyEndings map[role]words
+	KeyEndings [][2]string
 	Functions  map[role]words
 
 	programs  map[string]*program // By name, with any subcommands.
@@ -133,74 +132,3 @@ func invert(byRole map[role]words) map[string]role {
 	}
 	return roles
 }
-
-// words is a list that a table writes with spaces between, in a string or a list of strings.
-type words []string
-
-func (w *words) UnmarshalJSON(list []byte) error {
-	for i, part := range strings.Split(string(list), `"`) {
-		if i%2 == 1 {
-			*w = append(*w, strings.Fields(part)...)
-		}
-	}
-	return nil
-}
-
-func (gs *pathGlobs) UnmarshalJSON(list []byte) error {
-	var globs words
-	err := globs.UnmarshalJSON(list)
-	for _, glob := range globs {
-		*gs = append(*gs, newPathGlob(glob))
-	}
-	return err
-}
-
-// match reports whether any of the words, as a glob, matches name.
-func (w words) match(name string) bool {
-	return slices.ContainsFunc(w, func(glob string) bool { return matchGlob(glob, name) })
-}
-
-// matchWord matches name against globs that are joined by |, in which * crosses slashes too.
-func matchWord(globs, name string) bool {
-	for glob := range strings.SplitSeq(globs, "|") {
-		if matchGlob(glob, name) {
-			return true
-		}
-	}
-	return false
-}
-
-func matchGlob(glob, name string) bool {
-	for i := range len(glob) {
-		if c := glob[i]; c == '*' || c == '?' || c == '[' {
-			if len(name) > maxPath {
-				return false
-			}
-			matched, _ := path.Match(strings.ReplaceAll(glob[i:], "/", "\x00"), strings.ReplaceAll(name[i:], "/", "\x00"))
-			return matched
-		}
-		if i == len(name) || glob[i] != name[i] {
-			return false
-		}
-	}
-	return len(glob) == len(name)
-}
-
-// A term is a part of a rule's pattern: globs, one of which must match, or with ! none.
-type term struct {
-	globs   words
-	negated bool
-}
-
-type terms []term
-
-func (ts *terms) UnmarshalText(pattern []byte) error {
-	for field := range strings.FieldsSeq(string(pattern)) {
-		globs, negated := strings.CutPrefix(field, "!")
-		*ts = append(*ts, term{strings.Split(globs, "|"), negated})
-	}
-	return nil
-}
-
-// holds reports whether the term is true of a set of words.
-func (t term) holds(set []string) bool { return slices.ContainsFunc(set, t.globs.match) != t.negated }

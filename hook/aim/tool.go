@@ -56,9 +56,9 @@ func (t *tables) roleOfKey(key string) role {
 	if r, ok := t.keys[string(letters)]; ok {
 		return r
 	}
-	for _, r := range []role{file, host, shell} {
-		if slices.ContainsFunc(t.KeyEndings[r], func(ending string) bool { return strings.HasSuffix(string(letters), ending) }) {
-			return r
+	for _, ending := range t.KeyEndings {
+		if start := len(letters) - len(ending[0]); start >= 0 && string(letters[start:]) == ending[0] {
+			return role(ending[1])
 		}
 	}
 	return ""
@@ -181,7 +181,7 @@ func (t *trace) searched(byRole map[role][]value) ([]value, role) {
 	if slices.ContainsFunc(byRole[action], func(mode value) bool { return mode.text == "count" || mode.text == "files_with_matches" }) {
 		return files, list
 	}
-	how := t.searchRole(files[0].text, false)
+	how := t.searchRole(files[0].text, t.soughtWith(byRole[pattern]), false)
 	for _, glob := range byRole[filter] {
 		how = read
 		if !strings.HasPrefix(glob.text, "!") {

@@ -13,7 +13,7 @@ const (
 	// maxDepth bounds scripts within scripts.
 	maxDepth = 32
 	// maxRepeated bounds the bytes that variables and loops may add to a call.
-	maxRepeated = 2 << 20
+	maxRepeated = 1 << 20
 	// shortText is what may be repeated even then.
 	shortText = 256
 )

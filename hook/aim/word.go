@@ -7,6 +7,8 @@ import (
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/agent-tripwire/tripwire/hook/events"
 )
 
 // maxBraces bounds the words that one {a,b} gives.
@@ -22,12 +24,24 @@ func (t *trace) fields(words []*syntax.Word) []value {
 				fields = append(fields, v)
 				continue
 			}
-			for field := range strings.FieldsSeq(v.text) {
+			for _, field := range t.split(v.text) {
 				fields = append(fields, value{field, v.marks})
 			}
 		}
 	}
 	return fields
+}
+
+// split returns the words of an expansion. All but the first few count as repeats.
+func (t *trace) split(expansion string) (words []string) {
+	const few, cost = 4, 32
+	for word := range strings.FieldsSeq(expansion) {
+		if len(words) >= few && !t.mayRepeat(cost) {
+			break
+		}
+		words = append(words, word)
+	}
+	return words
 }
 
 func (t *trace) braces(word *syntax.Word) []*syntax.Word {
@@ -150,6 +164,13 @@ func (t *trace) parameter(p *syntax.ParamExp) value {
 		}
 	}
 	return v
+}
+
+func (t *trace) set(name string, v value) {
+	t.variables[name] = v
+	if t.GuardVariables.match(name) {
+		t.note(events.Guards, "starts an agent with its checks off")
+	}
 }
 
 // variable returns what the call set a variable to, or else what it usually holds.
