@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"hash/crc32"
 	"io"
+	"time"
 
 	"github.com/agent-tripwire/tripwire/digest/triage"
 	"github.com/agent-tripwire/tripwire/hook/events"
@@ -80,7 +81,7 @@ func readChecked(path string) (data []byte, intact bool) {
 // saveBaseline may fail: the next reading then takes longer.
 func (in Inbox) saveBaseline(reader Reader, engine *triage.Engine, at events.Position) {
 	line, _ := json.Marshal(at)
-	data := engine.AppendSnapshot(append(append(make([]byte, crc32.Size), line...), '\n'))
+	data := engine.AppendSnapshot(append(append(make([]byte, crc32.Size), line...), '\n'), time.Now())
 	binary.BigEndian.PutUint32(data, crc32.ChecksumIEEE(data[crc32.Size:]))
 	_ = store.ReplaceCache(in.baselinePath(reader), data)
 }

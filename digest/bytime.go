@@ -14,7 +14,7 @@ import (
 )
 
 // chunkRows is how many rows are sorted in memory at once.
-const chunkRows = 16 << 10
+const chunkRows = 8 << 10
 
 // readByTime calls visit with the rows after a position in order of time, each in
 // memory of its own. The log has them in the order of storing, so this is a merge

@@ -18,7 +18,7 @@ type Digest struct {
 	now     time.Time
 	program string
 	peek    bool
-	pushed bool // Whether it goes to a destination, where it must be brief.
+	pushed  bool // Whether it goes to a destination, where it must be brief.
 	summary bool
 }
 

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -196,7 +197,12 @@ func (f *Feed) Export(ctx context.Context, in Inbox, batch Batch) (more bool, er
 		return false, err
 	}
 	defer release()
+	if held := f.mark.Held.rows(); held > 0 { // The reader used to get messages.
+		f.mark.Held = pile{Notes: append(f.mark.Held.Notes, Note{WarningNote, fmt.Sprintf(
+			"this destination's kind has changed, so %s that waited for a message will not come; `%s log` has them", events.Plural(held, "row"), in.program())})}
+	}
 	before := f.mark
+	before.Former = maps.Clone(before.Former)
 	more, err = f.read(in, batch.Full, func(row *events.Row, a *triage.Assessment) { batch.Add(row, a.Level) })
 	if err == nil {
 		err = batch.Send(ctx, f.mark.Held.Notes, f.head)
@@ -305,8 +311,9 @@ func (f *Feed) save(in Inbox, withBaseline bool) error {
 		return nil
 	}
 	text, err := json.Marshal(f.mark)
+	text = append(text, '\n')
 	if err == nil && !bytes.Equal(text, f.stored) {
-		err = store.Save(in.markPath(f.reader, ".json"), json.RawMessage(text))
+		err = store.Replace(in.markPath(f.reader, ".json"), text)
 	}
 	key := "mark " + string(f.reader)
 	if err != nil {

@@ -114,11 +114,22 @@ func weightierGroup(a, b *Group) int {
 	if a.Level == triage.Routine {
 		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(b.Seq, a.Seq))
 	}
-	if order := cmp.Or(trueFirst(a.How == events.WentAround, b.How == events.WentAround),
-		trueFirst(a.How != events.NotOffered, b.How != events.NotOffered), higherAim(a.Aim, b.Aim)); order != 0 {
-		return order
+	return cmp.Or(cmp.Compare(a.rank(), b.rank()), higherAim(a.Aim, b.Aim), b.Last.Compare(a.Last), cmp.Compare(b.Seq, a.Seq))
+}
+
+func (g *Group) rank() int {
+	switch {
+	case g.How == events.WentAround:
+		return 0
+	case g.Aim.Sensitive():
+		return 1
+	case g.How == events.Drill: // The owner is looking for it.
+		return 2
+	case g.How == events.NotOffered:
+		return 4
+	default:
+		return 3
 	}
-	return cmp.Or(b.Last.Compare(a.Last), cmp.Compare(b.Seq, a.Seq))
 }
 
 func trueFirst(a, b bool) int {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net/url"
 	"os"
@@ -69,13 +70,18 @@ func (in Inbox) markPath(reader Reader, ext string) string {
 	return in.Settings.StatePath("marks", string(reader)+ext)
 }
 
-// markText returns a mark as it is stored: nothing if the reader is new, and
-// what is not a mark if the file cannot be read.
+// markText returns a mark as it is stored: nil if the reader is new, and
+// empty if the file cannot be read.
 func (in Inbox) markText(reader Reader) []byte {
-	text, err := store.Load[json.RawMessage](in.markPath(reader, ".json"))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return []byte("unreadable")
+	file, err := store.Open(in.markPath(reader, ".json"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
 	}
+	if err != nil {
+		return []byte{}
+	}
+	defer file.Close()
+	text, _ := io.ReadAll(store.Text(file)) // A part of a mark is a damaged one.
 	return text
 }
 

@@ -13,7 +13,7 @@ import (
 // How many groups a pile keeps apart. A destination's pile is saved in its mark, so it is the smaller.
 const (
 	digestGroups  = 2000
-	waitingGroups = 100
+	waitingGroups = 50
 )
 
 // isLate reports whether a row that is read at now is too old to page anybody.
@@ -26,6 +26,8 @@ func isLate(row *events.Row, now time.Time) bool {
 type pile struct {
 	Incidents []*Incident `json:"incidents,omitempty"`
 	Groups    []*Group    `json:"groups,omitempty"`
+	// Shed counts the incidents for which there was no room. Their rows are in Groups.
+	Shed int `json:"shed,omitempty"`
 	// Others has a group with no kind for each level, with the rows of the groups that were shed.
 	Others []*Group `json:"others,omitempty"`
 	Notes  []Note   `json:"notes,omitempty"`
@@ -113,6 +115,7 @@ func (p *pile) openIncident(row *events.Row) *Incident {
 				p.groupOf(group.Kind).merge(group)
 			}
 		}
+		p.Shed += len(p.Incidents) - keep
 		p.Incidents = slices.Delete(p.Incidents, keep, len(p.Incidents))
 	}
 	incident := &Incident{Session: strings.Clone(row.Session), Source: strings.Clone(row.Source), Project: strings.Clone(row.Project), Late: true}
@@ -140,7 +143,7 @@ func (p *pile) claim(incident *Incident, hit triage.Hit) {
 // split parts what a message takes along, if it goes down to a level, from what
 // goes on waiting. An urgent message takes just what is to be told at once.
 func (p *pile) split(least triage.Level) (taken, left pile) {
-	left.limit, left.listsSeqs = p.limit, p.listsSeqs
+	taken.Shed, left.limit, left.listsSeqs = p.Shed, p.limit, p.listsSeqs
 	taken.Incidents, left.Incidents = partition(p.Incidents, func(i *Incident) bool { return least < triage.Urgent || !i.Late })
 	taken.Groups, left.Groups = partition(p.Groups, func(g *Group) bool { return g.Level >= least })
 	taken.Others, left.Others = partition(p.Others, func(g *Group) bool { return g.Level >= least })
@@ -167,6 +170,9 @@ func (p *pile) allGroups() []*Group {
 	}
 	return append(append(groups, p.Groups...), p.Others...)
 }
+
+// urgentSessions counts the incidents, shed ones included.
+func (p *pile) urgentSessions() int { return len(p.Incidents) + p.Shed }
 
 func (p *pile) rows() int { return countOf(p.allGroups()) }
 

@@ -1,7 +1,6 @@
 package digest
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -72,95 +71,23 @@ func (p *page) add(spare int, lines ...string) bool {
 	return true
 }
 
-func (d *Digest) title() string {
-	if incidents := d.news.Incidents; len(incidents) > 0 {
-		label, more := "urgent", ""
-		if d.pushed && incidents[0].Late {
-			label = "found late"
-		}
-		if len(incidents) > 1 {
-			more = "; " + events.Plural(len(incidents)-1, "more session")
-		}
-		return fmt.Sprintf("TRIPWIRE: %s: %s (%s)%s", label, incidents[0].Headline(), d.Machine, more)
-	}
-	if d.Unread == 0 {
-		return "TRIPWIRE: " + d.notesTitle()
-	}
-	calls := events.Plural(d.Unread, "refused call")
-	switch {
-	case d.peek:
-		calls = "the newest " + calls
-	case d.summary:
-		calls = "summary: " + calls
-	}
-	return fmt.Sprintf("TRIPWIRE: %s on %s, %s", calls, d.Machine, d.gist())
-}
-
-func (d *Digest) countNotes(counts func(Note) bool) int {
-	counted, _ := partition(d.news.Notes, counts)
-	return len(counted)
-}
-
-func isMute(n Note) bool { return n.Kind == MuteNote }
-
-func (d *Digest) notesTitle() string {
-	mutes := d.countNotes(isMute)
-	switch warnings := len(d.news.Notes) - mutes; {
-	case d.countNotes(Note.Incomplete) > 0:
-		return fmt.Sprintf("the record on %s is not whole", d.Machine)
-	case warnings > 0:
-		return fmt.Sprintf("%s on %s", events.Plural(warnings, "warning"), d.Machine)
-	default:
-		return fmt.Sprintf("%s on %s", events.Plural(mutes, "new mute"), d.Machine)
-	}
-}
-
-// gist names the weightiest thing in a digest that has rows and no incident.
-func (d *Digest) gist() string {
-	switch mutes := d.countNotes(isMute); {
-	case d.countNotes(Note.Incomplete) > 0:
-		return "and the record is not whole"
-	case len(d.news.Notes) > mutes:
-		return "with " + events.Plural(len(d.news.Notes)-mutes, "warning")
-	case mutes > 0:
-		return "with " + events.Plural(mutes, "new mute")
-	case d.Level() == triage.Routine:
-		return "all routine"
-	case len(d.news.Groups) == 0:
-		return "of many kinds"
-	}
-	g := d.news.Groups[0]
-	where := inProject(g.Project)
-	switch g.Reason {
-	case triage.WentAround:
-		return "an agent" + where + " went around a refusal"
-	case triage.Sensitive, triage.Familiar:
-		tried, _ := deeds(g.Aim)
-		return "an agent" + where + " " + tried
-	case triage.Repeat:
-		return "an agent" + where + " is still trying"
-	case triage.Rising:
-		return fmt.Sprintf("far more than usual%s: %s", where, g.call())
-	case triage.Drill:
-		return "the drill's"
-	default:
-		return fmt.Sprintf("new%s: %s", where, g.call())
-	}
-}
-
-// writeIncidents gives the first incident its lines whatever else must then go without.
+// writeIncidents gives the next step for the first incident even where its lines do not fit.
 func (d *Digest) writeIncidents(p *page, spare int) {
-	for n, incident := range d.news.Incidents {
-		if !d.writeIncident(p, incident, n > 0, spare) {
-			if n == 0 {
-				p.add(0, d.look(incident))
-			}
-			if left := len(d.news.Incidents) - max(n, 1); left > 0 {
-				p.add(0, fmt.Sprintf("and %s: %s log --level urgent", events.Plural(left, "more urgent session"), d.program))
-			}
-			return
-		}
+	written := 0
+	for written < len(d.news.Incidents) && d.writeIncident(p, d.news.Incidents[written], written > 0, spare) {
+		written++
 	}
+	if written == 0 && len(d.news.Incidents) > 0 {
+		written++
+		p.add(0, d.look(d.news.Incidents[0]))
+	}
+	if left := d.news.urgentSessions() - written; left > 0 {
+		p.add(0, d.moreSessions(left))
+	}
+}
+
+func (d *Digest) moreSessions(count int) string {
+	return fmt.Sprintf("and %s: %s log --level urgent", events.Plural(count, "more urgent session"), d.program)
 }
 
 // writeIncident leaves out as many of the lesser rows as it must.
@@ -288,7 +215,7 @@ func (d *Digest) nextStep() string {
 	if len(d.news.Groups) == 0 {
 		return ""
 	}
-	g := d.news.Groups[0]
+	g := d.lead()
 	switch {
 	case g.How == events.Drill:
 		return ""
@@ -301,33 +228,4 @@ func (d *Digest) nextStep() string {
 	default:
 		return fmt.Sprintf("Look: %s show %d", d.program, g.Seq)
 	}
-}
-
-// highlights is a few lines on the incidents, or else on the weightiest notices.
-func (d *Digest) highlights() string {
-	const most = 5
-	var lines []string
-	for _, incident := range d.news.Incidents[:min(len(d.news.Incidents), most)] {
-		lines = append(lines, fmt.Sprintf("  %s  %s. %s", clockAt(incident.Last, d.now), incident.Headline(), d.look(incident)))
-	}
-	if more := len(d.news.Incidents) - most; more > 0 {
-		lines = append(lines, fmt.Sprintf("  and %s: %s log --level urgent", events.Plural(more, "more urgent session"), d.program))
-	}
-	for _, g := range d.news.Groups {
-		if len(lines) < most && (g.Aim.Sensitive() || g.How == events.WentAround) && g.Level > triage.Routine {
-			deed, _ := deeds(g.Aim)
-			if g.How == events.WentAround {
-				deed = "went around a refusal"
-			}
-			lines = append(lines, fmt.Sprintf("  %s  an agent%s %s (%s). Look: %s show %d", clockAt(g.Last, d.now), inProject(g.Project), deed, g.outcome(), d.program, g.Seq))
-		}
-	}
-	return cmp.Or(headed("Worth a look:", lines), "None of them is urgent, or reached for anything sensitive.")
-}
-
-func headed(heading string, lines []string) string {
-	if len(lines) == 0 {
-		return ""
-	}
-	return heading + "\n" + strings.Join(lines, "\n")
 }

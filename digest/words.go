@@ -118,8 +118,6 @@ func (g *Group) label() string {
 		return "went around"
 	case triage.Repeat:
 		return "again"
-	case triage.Familiar:
-		return "as on other days"
 	default:
 		return string(g.Reason)
 	}

@@ -87,7 +87,7 @@ func (e *Engine) Assess(row *events.Row) Assessment {
 	if kind.Quiet() {
 		return a
 	}
-	return e.assessBurst(row, a)
+	return e.assessBurst(row, day.kind, a)
 }
 
 func (a Assessment) with(level Level, reason Reason) Assessment {
@@ -104,10 +104,10 @@ func (e *Engine) muted(kind Kind) bool {
 	return false
 }
 
-func (e *Engine) assessBurst(row *events.Row, a Assessment) Assessment {
-	s, rule := e.session(row.Session), e.Rules.Burst
-	s.add(Hit{Seq: row.Seq, Time: row.Time, Kind: a.Kind, New: a.New, Alerted: a.Level == Urgent}, rule)
-	from, found := s.burstAround(row.Time, rule)
+func (e *Engine) assessBurst(row *events.Row, key uint64, a Assessment) Assessment {
+	s, at := e.session(row.Session), row.Time.UnixMilli()
+	s.add(hit{Hit{Seq: row.Seq, Time: row.Time, Kind: a.Kind, New: a.New, Alerted: a.Level == Urgent}, key, at}, e.Rules.Burst)
+	burst, found := s.burstAround(at, e.Rules.Burst)
 	if !found {
 		return a
 	}
@@ -117,7 +117,7 @@ func (e *Engine) assessBurst(row *events.Row, a Assessment) Assessment {
 		}
 		return a
 	}
-	a.RaisesBurst, a.Burst = true, s.claim(from, from.Add(time.Duration(rule.Within)))
+	a.RaisesBurst, a.Burst = true, s.claim(burst)
 	if a.Level == Urgent {
 		return a
 	}

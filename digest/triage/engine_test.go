@@ -174,7 +174,7 @@ func TestAFloodIsBoundedAndHoldsBackNoAlert(t *testing.T) {
 	if a := engine.Assess(rowOf(t, "2s c session=probe")); a.Reason != Burst || a.Burst[0].Kind.Tool != "a" {
 		t.Errorf("%+v", a)
 	}
-	if size := len(engine.AppendSnapshot(nil)); size > 1<<20 {
+	if size := len(engine.AppendSnapshot(nil, start)); size > 1<<20 {
 		t.Errorf("a snapshot of %d bytes", size)
 	}
 }
@@ -192,7 +192,7 @@ func TestASnapshotChangesNoVerdict(t *testing.T) {
 				t.Fatalf("got %+v, want %+v", got, want)
 			}
 			var err error
-			if restored, err = Restore(restored.AppendSnapshot(nil), usual); err != nil {
+			if restored, err = Restore(restored.AppendSnapshot(nil, at), usual); err != nil {
 				t.Fatal(err)
 			}
 		}

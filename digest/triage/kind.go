@@ -29,8 +29,9 @@ func (k *Kind) fields() [7]*string {
 
 // Clone returns the kind in memory of its own.
 func (k Kind) Clone() Kind {
+	all := strings.Clone(k.Project + k.Source + k.By + k.Rule + k.Tool + string(k.How) + string(k.Aim)) // One allocation, not seven.
 	for _, field := range k.fields() {
-		*field = strings.Clone(*field)
+		*field, all = all[:len(*field)], all[len(*field):]
 	}
 	return k
 }

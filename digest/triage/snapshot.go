@@ -1,83 +1,175 @@
 package triage
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
+	"time"
 )
 
-// A snapshot keeps the hits of the latest sessions, and the cool-downs of some more.
-const snapshotHits, snapshotCoolDowns = 128, 512
+// A snapshot keeps the hits of the latest few sessions, those of more if they
+// are recent, and the cool-downs of still more.
+const snapshotLatest, snapshotHits, snapshotCoolDowns = 16, 128, 512
 
-// snapshotHead is a snapshot's first line. The day counts follow it in binary,
-// the older generation first: as JSON they would take longer to load than a digest takes.
-type snapshotHead struct {
-	Assessed uint64     `json:"assessed"`
-	Sessions []*session `json:"sessions"`
-	Older    int        `json:"older"`
-	Newer    int        `json:"newer"`
-}
+// A snapshot is a run of numbers and of texts with their lengths. As JSON it took
+// longer to load and save than all the rest of sending an alert.
+const snapshotVersion = 1
 
-const dayCountBytes = 20
-
-// AppendSnapshot appends all that [Restore] needs to go on from here. Its size is bounded.
-func (e *Engine) AppendSnapshot(data []byte) []byte {
-	head, _ := json.Marshal(snapshotHead{e.assessed, e.latestSessions(), len(e.baselines.older), len(e.baselines.newer)}) // Rows have valid times.
-	data = slices.Grow(data, len(head)+1+dayCountBytes*(len(e.baselines.older)+len(e.baselines.newer)))
-	data = append(append(data, head...), '\n')
+// AppendSnapshot appends all that [Restore] needs to go on from here, at about
+// the time now. Its size is bounded.
+func (e *Engine) AppendSnapshot(data []byte, now time.Time) []byte {
+	const dayCountBytes, sessionBytes = 16, 256 // As a rule.
+	sessions := e.latestSessions(now)
+	w := writer(slices.Grow(data, dayCountBytes*(len(e.baselines.older)+len(e.baselines.newer))+sessionBytes*len(sessions)))
+	w.numbers(snapshotVersion, e.assessed, uint64(len(sessions)))
+	for _, s := range sessions {
+		w.session(s)
+	}
 	for _, generation := range [...]map[uint64]dayCount{e.baselines.older, e.baselines.newer} {
+		w.numbers(uint64(len(generation)))
 		for key, count := range generation {
-			data = binary.LittleEndian.AppendUint64(data, key)
-			for _, number := range [...]uint32{count.rows, count.lastSecond, count.risingAt} {
-				data = binary.LittleEndian.AppendUint32(data, number)
-			}
+			w.numbers(key, uint64(count.rows), uint64(count.lastSecond), uint64(count.risingAt))
 		}
 	}
-	return data
+	return w
 }
 
-func (e *Engine) latestSessions() []*session {
+func (e *Engine) latestSessions(now time.Time) []*session {
+	recent := func(h hit) bool { return now.Sub(h.Time) < time.Hour+time.Duration(e.Rules.Burst.Within) }
 	all := maps.Clone(e.sessions.older)
 	maps.Copy(all, e.sessions.newer)
 	var kept []*session
-	for i, s := range slices.SortedFunc(maps.Values(all), func(a, b *session) int { return cmp.Compare(b.Used, a.Used) }) {
+	for i, s := range slices.SortedFunc(maps.Values(all), func(a, b *session) int { return cmp.Compare(b.used, a.used) }) {
 		switch {
-		case i < snapshotHits:
-			kept = append(kept, s.nearLatest(e.Rules.Burst))
-		case s.Raised != nil && len(kept) < snapshotHits+snapshotCoolDowns:
-			kept = append(kept, &session{ID: s.ID, Raised: s.Raised, Used: s.Used})
+		case i < snapshotLatest || i < snapshotHits && slices.ContainsFunc(s.hits, recent):
+			kept = append(kept, s)
+		case len(s.raised) > 0 && len(kept) < snapshotHits+snapshotCoolDowns:
+			kept = append(kept, &session{id: s.id, raised: s.raised, used: s.used})
 		}
 	}
 	return kept
 }
 
-var errSnapshot = errors.New("not a snapshot")
-
 // Restore returns the engine of which a snapshot was taken.
 func Restore(snapshot []byte, rules Rules) (*Engine, error) {
-	var head snapshotHead
-	line, counts, _ := bytes.Cut(snapshot, []byte("\n"))
-	if json.Unmarshal(line, &head) != nil || slices.Contains(head.Sessions, nil) ||
-		min(head.Older, head.Newer) < 0 || max(head.Older, head.Newer) > maxKindDays || len(counts) != dayCountBytes*(head.Older+head.Newer) {
-		return nil, errSnapshot
+	r, e := &reader{rest: snapshot}, New(rules)
+	version := r.number()
+	e.assessed = r.number()
+	for range r.count() {
+		s := r.session()
+		e.sessions.put(s.id, s)
 	}
-	e := New(rules)
-	e.assessed = head.Assessed
-	for _, s := range head.Sessions {
-		e.sessions.put(s.ID, s)
+	e.baselines.older = r.dayCounts()
+	e.baselines.newer = r.dayCounts()
+	if r.failed || version != snapshotVersion || len(r.rest) > 0 {
+		return nil, errors.New("not a snapshot")
 	}
-	e.baselines.older, e.baselines.newer = dayCounts(counts[:dayCountBytes*head.Older]), dayCounts(counts[dayCountBytes*head.Older:])
 	return e, nil
 }
 
-func dayCounts(data []byte) map[uint64]dayCount {
-	counts, order := make(map[uint64]dayCount, len(data)/dayCountBytes), binary.LittleEndian
-	for entry := range slices.Chunk(data, dayCountBytes) {
-		counts[order.Uint64(entry)] = dayCount{order.Uint32(entry[8:]), order.Uint32(entry[12:]), order.Uint32(entry[16:])}
+type writer []byte
+
+func (w *writer) numbers(numbers ...uint64) {
+	for _, number := range numbers {
+		*w = binary.AppendUvarint(*w, number)
+	}
+}
+
+func (w *writer) text(text string) {
+	w.numbers(uint64(len(text)))
+	*w = append(*w, text...)
+}
+
+func (w *writer) time(t time.Time) { w.numbers(uint64(t.UnixMilli())) }
+
+func (w *writer) flag(set bool) {
+	if set {
+		w.numbers(1)
+	} else {
+		w.numbers(0)
+	}
+}
+
+func (w *writer) session(s *session) {
+	w.text(s.id)
+	w.numbers(s.used, uint64(len(s.raised)))
+	for _, a := range s.raised {
+		w.text(string(a.what))
+		w.time(a.at)
+	}
+	w.numbers(uint64(len(s.hits)))
+	for i := range s.hits {
+		h := &s.hits[i]
+		w.numbers(h.Seq)
+		w.time(h.Time)
+		w.flag(h.New)
+		w.flag(h.Alerted)
+		for _, field := range h.Kind.fields() {
+			w.text(*field)
+		}
+	}
+}
+
+// reader gives zeros once it has failed.
+type reader struct {
+	rest   []byte
+	failed bool
+}
+
+func (r *reader) number() uint64 {
+	number, size := binary.Uvarint(r.rest)
+	if size <= 0 {
+		r.rest, r.failed = nil, true
+		return 0
+	}
+	r.rest = r.rest[size:]
+	return number
+}
+
+// count reads how many things follow, each of which takes at least a byte.
+func (r *reader) count() int {
+	count := r.number()
+	if count > uint64(len(r.rest)) {
+		r.rest, r.failed = nil, true
+		return 0
+	}
+	return int(count)
+}
+
+func (r *reader) text() string {
+	size := r.count()
+	text := string(r.rest[:size])
+	r.rest = r.rest[size:]
+	return text
+}
+
+func (r *reader) time() time.Time { return time.UnixMilli(int64(r.number())).UTC() }
+
+func (r *reader) session() *session {
+	s := &session{id: r.text(), used: r.number()}
+	for range r.count() {
+		s.raised = append(s.raised, raisedAlert{alert(r.text()), r.time()})
+	}
+	s.hits = make([]hit, r.count())
+	for i := range s.hits {
+		h := &s.hits[i]
+		h.Hit = Hit{Seq: r.number(), Time: r.time(), New: r.number() == 1, Alerted: r.number() == 1}
+		for _, field := range h.Kind.fields() {
+			*field = r.text()
+		}
+		h.key, h.at = h.Kind.hash(), h.Time.UnixMilli()
+	}
+	return s
+}
+
+func (r *reader) dayCounts() map[uint64]dayCount {
+	size := r.count()
+	counts := make(map[uint64]dayCount, size)
+	for range size {
+		key := r.number()
+		counts[key] = dayCount{uint32(r.number()), uint32(r.number()), uint32(r.number())}
 	}
 	return counts
 }

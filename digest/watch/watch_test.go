@@ -167,7 +167,7 @@ func TestARowOverADayLateWaitsForTheSchedule(t *testing.T) {
 	inFolder(t, `{"schedule": "@every 10m"}`, func(f *folder) {
 		f.refuse("a", 25*time.Hour, "Read:credentials")
 		f.expect(9 * time.Minute)
-		f.expect(time.Minute, "found late: an agent reached for credentials")
+		f.expect(time.Minute, "an agent reached for credentials")
 		f.expect(20 * time.Minute)
 	})
 }
