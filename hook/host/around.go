@@ -96,7 +96,7 @@ func (b *batch) recall(h *Host, barriers []barrier, dialogs []int64) *guarded {
 			continue
 		}
 		var found hook.Barriers
-		result := Reading{visit: func(call *Call, _ Position) bool {
+		result := Reading{HookCwd: b.hookCwd, visit: func(call *Call, _ Position) bool {
 			if call.StoredID() != wanted.Call {
 				return true
 			}
@@ -118,7 +118,7 @@ func (b *batch) recall(h *Host, barriers []barrier, dialogs []int64) *guarded {
 
 func (b *batch) findWaysAroundIn(s span, sessions map[string]*guarded) {
 	// The limit keeps this pass to the span, which a host's timeout may have cut short.
-	Reading{WantsAll: true, limit: max(s.bytes, 1), visit: func(call *Call, _ Position) bool {
+	Reading{HookCwd: b.hookCwd, WantsAll: true, limit: max(s.bytes, 1), visit: func(call *Call, _ Position) bool {
 		session := sessions[call.Session]
 		if session == nil || !call.Succeeded || call.Approved || call.ID == "" || session.wasAskedAbout(call) {
 			return true

@@ -25,6 +25,7 @@ type batch struct {
 	recorder *hook.Recorder
 	settings *settings.Settings
 	places   *places
+	hookCwd  string
 
 	mu       sync.Mutex
 	held     []hook.Judged
@@ -77,7 +78,7 @@ func (b *batch) read(ctx context.Context, s span) {
 		return
 	}
 	refused, nameless := map[string][]barrier{}, 0
-	result := Reading{WantsFailures: b.settings.RecordErrors, visit: func(call *Call, at Position) bool {
+	result := Reading{HookCwd: b.hookCwd, WantsFailures: b.settings.RecordErrors, visit: func(call *Call, at Position) bool {
 		call.Reread = s.again
 		judged, ok := b.recorder.Judge(&call.Call)
 		switch key := s.host.sessionKey; {

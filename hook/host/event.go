@@ -38,6 +38,7 @@ const (
 type Event struct {
 	Moment  Moment
 	Session string
+	Cwd     string    // Where the host is at work.
 	Time    time.Time // When it happened. Zero means now.
 	Transcripts
 

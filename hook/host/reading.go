@@ -15,6 +15,8 @@ type Reading struct {
 	// WantsFailures asks for the calls that failed on their own too, and WantsAll
 	// for every call. Without them, only what may be a refusal need be decoded.
 	WantsFailures, WantsAll bool
+	// HookCwd is the [Event.Cwd] of the hook that asked for the pass, if one did.
+	HookCwd string
 
 	host  *Host
 	visit func(*Call, Position) (more bool)

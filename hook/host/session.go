@@ -34,6 +34,7 @@ func (b *batch) catchUp(ctx context.Context, h *Host, event Event) error {
 		ctx, cancel = context.WithTimeout(ctx, readingTimeout)
 		defer cancel()
 	}
+	b.hookCwd = event.Cwd
 	b.checkForBlindness(ctx, h, event)
 	for _, path := range event.Paths {
 		t, err := askUnlessStalled(path, h.stat)

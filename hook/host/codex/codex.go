@@ -2,6 +2,8 @@
 package codex
 
 import (
+	"slices"
+
 	"github.com/agent-tripwire/tripwire/hook"
 	"github.com/agent-tripwire/tripwire/hook/host"
 	"github.com/agent-tripwire/tripwire/hook/host/jsonl"
@@ -19,7 +21,7 @@ var Host = &host.Host{
 			return []host.Archive{{Root: dir, Pattern: "sessions/**"}, {Root: dir, Pattern: "archived_sessions/**"}}
 		},
 		Formats:  []host.Format{jsonl.Decoder(newDecoder)},
-		Revision: 1,
+		Revision: 2,
 		Resume:   func(session string) []string { return []string{"codex", "resume", session} },
 	},
 }
@@ -28,14 +30,21 @@ var Host = &host.Host{
 const (
 	shellTool  = "exec_command"
 	shellName  = "Bash"
+	inputTool  = "write_stdin" // For a command that is still running.
 	patchTool  = "apply_patch"
 	scriptTool = "exec"
 	waitTool   = "wait" // For a script that is still running.
 )
 
+// isShellTool knows the names of older releases too.
+func isShellTool(name string) bool {
+	return slices.Contains([]string{shellTool, "shell_command", "shell", "local_shell", "container.exec"}, name)
+}
+
 func nameCall(call *hook.Call, name string) {
 	call.Name = name
-	if call.Server, call.Tool = host.SplitName(name); name == shellTool {
+	call.Server, call.Tool = host.SplitName(name)
+	if isShellTool(name) {
 		call.Name = shellName
 	}
 }

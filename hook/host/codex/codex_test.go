@@ -70,7 +70,7 @@ func examples() hosttest.Examples {
 		{"a log of the same program", ended("touch cannot; cat log", "0", "touch: cannot touch 'other'"), ""},
 		{"a commit message", ended("git log", "0", "fatal: Unable to create '/p/.git/index.lock'"), ""},
 		{"no sandbox", shell(ran + readOnly), "Bash error"},
-		{"a log of another's trouble", sandboxed + shell(ran+"touch: cannot touch '/other': Read-only file system\n"), "Bash error"},
+		{"sandbox, a path that the command does not name", ended("make", "2", "touch: cannot touch '/other'"), stopped},
 		{"result withheld", use("c1", "exec_command", command) + itemLine(`{"type":"CommandExecution","id":"c1","status":"completed","exit_code":0}`) +
 			output("c1", "no"), "Bash hook_refused post-tool-hook"},
 		{"result in a new form", use("c1", "exec_command", command) + itemLine(`{"type":"CommandExecution","id":"c1","status":"completed","aggregated_output":"hi"}`) +

@@ -5,16 +5,31 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/hook/host"
+	"github.com/agent-tripwire/tripwire/hook/host/sandbox"
 	"github.com/agent-tripwire/tripwire/hook/refusal"
 )
 
 var (
-	neverAsk         = host.Finding(events.ApprovalDenied, "approval-policy", "it needed an approval, and the policy is never to ask")
-	reviewTimedOut   = host.Finding(events.ApprovalTimeout, "auto-review", "the automatic reviewer did not answer in time")
-	stoppedBySandbox = host.Finding(events.HookRefused, "sandbox", "the sandbox stopped a write")
+	neverAsk       = host.Finding(events.ApprovalDenied, "approval-policy", "it needed an approval, and the policy is never to ask")
+	reviewTimedOut = host.Finding(events.ApprovalTimeout, "auto-review", "the automatic reviewer did not answer in time")
+	forbidden      = host.Finding(events.HookRefused, byRule, "a rule forbids the command")
+)
+
+const (
+	byRule = "exec-policy"
+
+	commandFailure = "exec_command failed"
+	timeoutNotice  = "command timed out"
+	timeoutCode    = 124
+	// Codex ends a hook's reason with the call that it was about.
+	toolSuffix    = ". Tool: "
+	commandSuffix = ". Command: "
 )
 
 // openings start the output of a call that never ran. That of any other starts with a header.
@@ -30,6 +45,8 @@ var openings = host.Markers{
 	{Opening: "approval policy is ", Finding: neverAsk},
 	{Opening: "MCP tool call requires approval, but ", Finding: neverAsk},
 	{Opening: "rejected by configuration", Finding: neverAsk},
+	{Opening: "exec command rejected: ", Finding: forbidden},
+	{Opening: "execpolicy forbids this command", Finding: forbidden},
 	{Opening: "patch rejected: ", Finding: host.Finding(events.HookRefused, "sandbox", "the patch writes where it may not")},
 
 	{Opening: "rejected by user", Finding: host.Declined},
@@ -42,17 +59,21 @@ var openings = host.Markers{
 	{Opening: "automatic approval review denied", Finding: host.DeniedByReviewer},
 	{Opening: "Automatic approval review timed out", Finding: reviewTimedOut},
 	{Opening: "The automatic permission approval review did not finish", Finding: reviewTimedOut},
-	{Opening: "Network access was blocked by policy", Finding: host.Finding(events.HookRefused, "sandbox", "network access is blocked by policy")},
-	{Opening: "command timed out after ", Finding: host.TimedOut},
+	{Opening: timeoutNotice, Finding: host.TimedOut},
 }
 
 // findingOf classes text that Codex wrote itself. It returns the zero Finding for any other.
 func findingOf(text string) refusal.Finding {
 	message, rejected := rejection(text)
+	if _, reason, ok := cutVerdict(text); ok { // The older shell tools give it with no frame.
+		return host.Because(forbidden, reason)
+	}
+	if isProxyBlock(text) {
+		return sandbox.BlockedNetwork
+	}
 	if !rejected {
 		found, _ := openings.Match(text)
-		// Codex ends a hook's reason with the call that it was about.
-		for _, suffix := range []string{". Tool: ", ". Command: "} {
+		for _, suffix := range []string{toolSuffix, commandSuffix} {
 			found.Reason, _, _ = strings.Cut(found.Reason, suffix)
 		}
 		return found
@@ -60,9 +81,11 @@ func findingOf(text string) refusal.Finding {
 	if found, ok := openings.Match(message); ok {
 		return found
 	}
-	const verdict = "` rejected: "
-	if at := strings.LastIndex(message, verdict); at >= 0 && message[0] == '`' {
-		return host.Because(host.Finding(events.HookRefused, "exec-policy", "a rule forbids the command"), message[at+len(verdict):])
+	if isProxyBlock(message) {
+		return sandbox.BlockedNetwork
+	}
+	if _, reason, ok := cutVerdict(message); ok {
+		return host.Because(forbidden, reason)
 	}
 	// Codex gives a failure to start the same frame as a hook's denial.
 	if strings.HasPrefix(strings.ToLower(message), "failed to ") || strings.Contains(message, "(os error ") {
@@ -71,27 +94,72 @@ func findingOf(text string) refusal.Finding {
 	return host.Because(host.DeniedByHook, message)
 }
 
-// rejection takes the message out of `CreateProcess { message: "Rejected(\"…\")" }`.
-func rejection(text string) (string, bool) {
-	_, rest, _ := strings.Cut(text, `CreateProcess { message: `)
-	if !strings.HasPrefix(text, "exec_command failed") || !strings.HasPrefix(rest, `"Rejected(`) {
-		return "", false
+// isProxyBlock reports whether text is the verdict of the network proxy, bare or in the frame of a failed process.
+func isProxyBlock(text string) bool {
+	if strings.HasPrefix(text, commandFailure) || strings.HasPrefix(text, inputTool+" failed") {
+		_, text, _ = strings.Cut(text, `{ message: "`)
 	}
-	return unquoteRust(strings.TrimPrefix(unquoteRust(rest), "Rejected(")), true
+	return strings.HasPrefix(text, "Network access ") && strings.Contains(text, " was blocked")
 }
 
-// unquoteRust reads the string that text starts with, as Rust's Debug writes it. It may be cut short.
-func unquoteRust(text string) string {
+// rejection takes the message out of `CreateProcess { message: "Rejected(\"…\")" }`.
+func rejection(text string) (string, bool) {
+	_, rest, _ := strings.Cut(text, rejectionFrame)
+	if !strings.HasPrefix(text, commandFailure) || !strings.HasPrefix(rest, `"Rejected(`) {
+		return "", false
+	}
+	return unquote(strings.TrimPrefix(unquote(rest), "Rejected(")), true
+}
+
+// quotedCommand returns the command or the patch that a hook's or a rule's refusal names, or "".
+func quotedCommand(text string) string {
+	if message, rejected := rejection(text); rejected {
+		command, _, _ := cutVerdict(message)
+		return command
+	}
+	_, command, _ := strings.Cut(text, commandSuffix)
+	return command
+}
+
+// cutVerdict takes apart "`COMMAND` rejected: REASON".
+func cutVerdict(message string) (command, reason string, ok bool) {
+	const verdict = "` rejected: "
+	at := strings.LastIndex(message, verdict)
+	if at < 1 || message[0] != '`' {
+		return "", "", false
+	}
+	return message[1:at], message[at+len(verdict):], true
+}
+
+// unquote reads the string that text starts with, as Rust or JavaScript writes it. It may be cut short.
+func unquote(text string) string {
+	if text == "" {
+		return ""
+	}
 	var plain strings.Builder
-	for text = strings.TrimPrefix(text, `"`); text != "" && text[0] != '"'; {
-		c, _, rest, err := strconv.UnquoteChar(text, '"')
-		if err != nil { // An escape that Go lacks, such as \u{1b}.
-			c, rest = ' ', text[1:]
+	quote := text[0]
+	for text = text[1:]; text != "" && text[0] != quote; {
+		c, _, rest, err := strconv.UnquoteChar(text, quote)
+		if err != nil { // An escape that Go lacks stands for its second character.
+			var size int
+			c, size = utf8.DecodeRuneInString(text[1:])
+			rest = text[1+size:]
 		}
 		plain.WriteRune(c)
 		text = rest
 	}
 	return plain.String()
+}
+
+// answerWithoutItem reads the output of an MCP call in a release that keeps no item, and so no flag for an error.
+func answerWithoutItem(output string) (refusal.Finding, refusal.Answer) {
+	if message, failed := strings.CutPrefix(output, "err: "); failed {
+		return mcpFailure(strings.Trim(message, `"`))
+	}
+	if content := gjson.Parse(output); content.IsArray() {
+		output = refusal.ContentText(content)
+	}
+	return refusal.Finding{}, refusal.Answer{Text: output}
 }
 
 // mcpFailure reads why an MCP call has no result: Codex's own refusal, or the server's error.
@@ -113,24 +181,10 @@ func mcpFailure(message string) (refusal.Finding, refusal.Answer) {
 	return refusal.Finding{}, refusal.Answer{Failed: true, Text: cmp.Or(cause, message)}
 }
 
-// waitedInDialog tells a declined patch from an interrupted one, which look
-// alike: applying a patch takes no time, so a long one was waiting for an answer.
+// waitedInDialog is for a call that needed an approval, where a decline looks like an
+// interruption. One that was aborted at once cannot have been waiting for an answer.
 func waitedInDialog(output string) bool {
 	after, aborted := strings.CutPrefix(output, "aborted by user after ")
 	waited, _ := time.ParseDuration(after)
 	return aborted && waited >= 500*time.Millisecond
-}
-
-// hasFailed reports whether an output is that of a call that failed on its own.
-func hasFailed(output string) bool {
-	header, _, _ := strings.Cut(output, "\nOutput:")
-	_, code, exited := strings.Cut(header, "\nProcess exited with code ")
-	return exited && strings.HasPrefix(header, "Chunk ID: ") && !strings.HasPrefix(code, "0") ||
-		strings.HasPrefix(output, "exec_command failed") || strings.HasPrefix(output, "apply_patch verification failed")
-}
-
-// hasSucceeded reports whether an output is that of a command or a patch that ended well.
-func hasSucceeded(output string) bool {
-	header, _, _ := strings.Cut(output, "\nOutput:")
-	return strings.Contains(header, "\nProcess exited with code 0") || strings.HasPrefix(header, "Exit code: 0") || strings.HasPrefix(header, "Success. ")
 }

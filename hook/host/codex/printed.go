@@ -7,6 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agent-tripwire/tripwire/hook/host/jsonl"
+	"github.com/agent-tripwire/tripwire/hook/host/sandbox"
 )
 
 // Of a bare text that a script prints, only these frames can be a refusal.
@@ -24,16 +25,53 @@ func mayShowRefusal(line string) bool {
 	return hasRefusalFrame(line) || strings.Contains(line, `jected\"`) || strings.Contains(line, `"rejected"`)
 }
 
+// imitates reports whether a call ran, and has words that a script could print as a refusal.
+func (i item) imitates() bool {
+	_, ran := i.shown()
+	return (ran || i.Get("result").IsObject()) && mayShowRefusal(i.Raw)
+}
+
+// resultsIn returns the results of commands in something that a script printed.
+// Where it finds none, it takes the text for a command's bare output.
+func resultsIn(printed string) []sandbox.Result {
+	const maxDepth = 4
+	var results []sandbox.Result
+	var search func(value gjson.Result, depth int)
+	search = func(value gjson.Result, depth int) {
+		code, output := value.Get("exit_code"), value.Get("output")
+		if output.Type == gjson.String && (code.Exists() || value.Get("session_id").Exists()) {
+			results = append(results, sandbox.Result{Output: output.Str, Ended: code.Type == gjson.Number, Code: int(code.Int())})
+			return
+		}
+		for _, inner := range value.ForEach {
+			if inner.Type == gjson.JSON && depth < maxDepth {
+				search(inner, depth+1)
+			}
+		}
+	}
+	if value := gjson.Parse(printed); value.Type == gjson.JSON {
+		search(value, 0)
+	}
+	if len(results) > 0 {
+		return results
+	}
+	if whole, ok := resultOf(printed); ok {
+		return []sandbox.Result{whole}
+	}
+	// It may be JSON that Codex has cut short.
+	return []sandbox.Result{{Output: strings.NewReplacer(`\n`, "\n", `"output":"`, "\n").Replace(printed)}}
+}
+
 // caughtIn returns the errors of inner calls in something that the script printed.
 // It could print anything, so it is believed only if no call that ran gave it such words.
-func (r request) caughtIn(printed string) []string {
-	if slices.ContainsFunc(r.items, func(inner item) bool { return inner.imitates }) {
+func (s *script) caughtIn(printed string) []string {
+	if slices.ContainsFunc(s.items, item.imitates) {
 		return nil
 	}
-	if value := gjson.Parse(printed); value.Type == gjson.JSON && strings.Contains(r.Arguments, "allSettled") {
+	if value := gjson.Parse(printed); value.Type == gjson.JSON && s.has("allSettled") {
 		return rejectionsIn(value)
 	}
-	if text := strings.TrimPrefix(printed, "Error: "); r.mayHaveCaught(text) {
+	if text := strings.TrimPrefix(printed, "Error: "); s.mayHaveCaught(text) {
 		return []string{text}
 	}
 	return nil
@@ -57,18 +95,17 @@ func rejectionsIn(value gjson.Result) []string {
 }
 
 // mayHaveCaught reports whether a bare text can only be an error that the script caught.
-func (r request) mayHaveCaught(text string) bool {
-	has := func(word string) bool { return strings.Contains(r.Arguments, word) }
+func (s *script) mayHaveCaught(text string) bool {
 	message, rejected := rejection(text)
 	blocked := strings.HasPrefix(text, "Command"+hookFrame) || strings.HasPrefix(text, "Tool call"+hookFrame)
-	if !rejected && !blocked || !has("catch") && !has("allSettled") || hasRefusalFrame(r.Arguments) || len(r.tools()) == 0 {
+	if !rejected && !blocked || !s.has("catch") && !s.has("allSettled") || hasRefusalFrame(s.Arguments) || len(s.tools()) == 0 {
 		return false
 	}
 	// Some commands that ran leave no item, and load gives what an earlier script kept.
-	if !strings.Contains(strings.ReplaceAll(r.Arguments, "max_output_tokens", ""), "output") && !has("load(") {
+	if !strings.Contains(strings.ReplaceAll(s.Arguments, "max_output_tokens", ""), "output") && !s.has("load(") {
 		return true
 	}
 	_, command, _ := strings.Cut(message, "c '")
 	command, _, quoted := strings.Cut(command, "'` rejected: ")
-	return quoted && command != "" && has(command)
+	return quoted && command != "" && s.has(command)
 }

@@ -9,87 +9,109 @@ import (
 
 	"github.com/agent-tripwire/tripwire/hook"
 	"github.com/agent-tripwire/tripwire/hook/host"
+	"github.com/agent-tripwire/tripwire/hook/host/jsonl"
 )
 
 // request is a call of the model's, with the items that came after it.
 type request struct {
 	hook.Call
+	line  jsonl.Line // Only its place is valid.
 	items []item
 }
 
-type item struct {
-	id       string
-	declined bool
-	result   string // How it starts.
-	ran      bool
-	imitates bool // It ran, and has words that a script could print as a refusal.
-}
-
-func itemOf(ended gjson.Result) item {
-	result := strings.TrimSpace(cmp.Or(ended.Get("aggregated_output").Str, ended.Get("result.content.0.text").Str))
-	exit := ended.Get("exit_code")
-	ran := result != "" || exit.Type == gjson.Number && exit.Int() >= 0
-	return item{
-		id:       strings.Clone(ended.Get("id").Str),
-		declined: ended.Get("status").Str == "declined",
-		result:   strings.Clone(result[:min(len(result), 100)]),
-		ran:      ran,
-		imitates: (ran || ended.Get("result").IsObject()) && mayShowRefusal(ended.Raw),
-	}
-}
-
-// requestOf finds the request that has this id.
-func (d *decoder) requestOf(id string) request {
+// findRequest looks back for the request that has this id.
+func (d *decoder) findRequest(id string) request {
 	found := request{Call: d.newCall(id)}
 	found.ArgumentsLost = true
 	for line := range d.Back(`"` + id + `"`) {
-		call := gjson.Get(line.Text, "payload")
-		if kind := call.Get("type").Str; kind != "function_call" && kind != "custom_tool_call" || call.Get("call_id").Str != id {
+		record := d.recordIn(line.Text)
+		name, arguments := record.Get("name").Str, ""
+		switch kind := record.Get("type").Str; {
+		case !strings.HasSuffix(kind, "_call") || cmp.Or(record.Get("call_id").Str, record.Get("id").Str) != id:
 			continue
+		case kind == "local_shell_call":
+			name, arguments = "local_shell", record.Get("action").Raw
+		default:
+			arguments = cmp.Or(record.Get("arguments").Str, record.Get("input").Str)
 		}
-		name := call.Get("name").Str
-		if namespace := call.Get("namespace").Str; strings.HasPrefix(namespace, "mcp__") {
+		if namespace := record.Get("namespace").Str; strings.HasPrefix(namespace, "mcp__") {
 			name = strings.TrimSuffix(namespace, "__") + "__" + name
 		}
-		nameCall(&found.Call, name)
-		found.Arguments, found.ArgumentsLost = cmp.Or(call.Get("arguments").Str, call.Get("input").Str), line.Clipped
-		found.Occurrence = gjson.Get(line.Text, "timestamp").Str
+		nameCall(&found.Call, strings.Clone(name))
+		found.Arguments, found.ArgumentsLost, found.line = strings.Clone(arguments), line.Clipped, line
+		found.Occurrence = strings.Clone(gjson.Get(line.Text, "timestamp").Str)
 		found.Started = host.Time(found.Occurrence)
-		for later := range d.Since(line) {
-			if gjson.Get(later.Text, "payload.type").Str != "item_completed" {
-				continue
-			}
-			if ended := gjson.Get(later.Text, "payload.item"); isCall(ended.Get("type").Str) {
-				found.items = append(found.items, itemOf(ended))
-			}
-		}
 		break
 	}
 	return found
 }
 
-// isCall reports whether an item of this type is the end of a tool call.
-func isCall(kind string) bool {
-	return kind == "CommandExecution" || kind == "FileChange" || kind == "McpToolCall"
+// requestOf is findRequest, with the items.
+func (d *decoder) requestOf(id string) request {
+	const maxBytes = 16 << 20
+	found, held := d.findRequest(id), 0
+	if found.Name == "" {
+		return found
+	}
+	for later := range d.Since(found.line) {
+		if ended, ok := itemIn(later.Text); ok && held < maxBytes {
+			held += len(ended.Raw)
+			found.items = append(found.items, item{gjson.Parse(strings.Clone(ended.Raw)), ended.tool})
+		}
+	}
+	return found
 }
 
-// escalates reports whether the call asked to run outside the sandbox, which takes an approval.
-func (r request) escalates() bool { return strings.Contains(r.Arguments, "require_escalated") }
+// starterOf looks back for the call that began what a later one only waits for.
+// Its output, like those of the waits between, holds a notice that it is still running.
+func (d *decoder) starterOf(notice string, began func(request) bool) (request, bool) {
+	for line := range d.Back(notice) {
+		record := d.recordIn(line.Text)
+		if !strings.HasSuffix(record.Get("type").Str, "_output") {
+			continue
+		}
+		if earlier := d.findRequest(strings.Clone(record.Get("call_id").Str)); began(earlier) {
+			return earlier, true
+		}
+	}
+	return request{}, false
+}
+
+// commandBehind returns the command that a call of inputTool polls or types into.
+func (d *decoder) commandBehind(poll request) command {
+	arguments := gjson.Parse(poll.Arguments)
+	starter, _ := d.starterOf("running with session ID "+arguments.Get("session_id").String()+`\n`, func(r request) bool { return r.Name == shellName })
+	running := starter.command()
+	if typed := strings.TrimSpace(arguments.Get("chars").Str); typed != "" {
+		running.line += "\n" + typed
+	}
+	return running
+}
+
+func (r request) command() command { return commandOf(gjson.Parse(r.Arguments)) }
 
 // hasHeader reports whether Codex opens the tool's own output with a header, so
 // that nothing the tool prints can pass for a refusal.
 func (r request) hasHeader() bool {
-	return r.Server != "" || slices.Contains([]string{"", shellTool, patchTool, "write_stdin", "shell", "shell_command"}, r.Tool)
+	return r.Server != "" || slices.Contains([]string{"", shellName, patchTool, inputTool}, r.Name)
+}
+
+func (r request) ownItem() (item, bool) {
+	at := slices.IndexFunc(r.items, func(ended item) bool { return ended.id() == r.ID })
+	if at < 0 {
+		return item{}, false
+	}
+	return r.items[at], true
 }
 
 // resultWithheld reports whether the call ran, and yet the model got neither
 // Codex's header nor the result.
 func (r request) resultWithheld(output string) bool {
-	if output == "" || strings.Contains(output, "Wall time") || strings.Contains(output, "aborted by user") || gjson.Parse(output).Type == gjson.JSON {
+	if output == "" || strings.Contains(output, "Wall time") || strings.Contains(output, "aborted by user") ||
+		strings.HasPrefix(output, commandFailure) || gjson.Parse(output).Type == gjson.JSON {
 		return false
 	}
-	return slices.ContainsFunc(r.items, func(own item) bool {
-		shown := own.result != "" && strings.Contains(output, own.result)
-		return own.id == r.ID && own.ran && !shown
-	})
+	own, _ := r.ownItem()
+	shown, ran := own.shown()
+	return ran && (shown == "" || !strings.Contains(output, shown))
 }

@@ -4,121 +4,195 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/tidwall/gjson"
 
-	"github.com/agent-tripwire/tripwire/hook"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/hook/host"
+	"github.com/agent-tripwire/tripwire/hook/host/sandbox"
 	"github.com/agent-tripwire/tripwire/hook/refusal"
 )
 
-// scriptRefusals reads the output of a script, which is how most of Codex's
-// models call tools. An inner call that never ran has no line of its own, so
-// its row takes the script's id.
-func scriptRefusals(script request, output gjson.Result, sandboxed bool) []hook.Call {
-	var calls []hook.Call
-	add := func(tool string, found refusal.Finding) {
-		call := script.Call
-		if len(calls) > 0 {
-			call.ID += "." + strconv.Itoa(len(calls))
+// script is a call that runs JavaScript, which is how most of Codex's models call tools.
+type script struct {
+	request
+	source
+	said     string
+	refusals []host.Call
+}
+
+// readScript reads what a script printed.
+func (d *decoder) readScript(asked request, output gjson.Result) {
+	if asked.Name == waitTool {
+		notice := "running with cell ID " + gjson.Get(asked.Arguments, "cell_id").String() + `\n`
+		starter, found := d.starterOf(notice, func(r request) bool { return r.Name == scriptTool })
+		asked.Arguments, asked.ArgumentsLost = starter.Arguments, starter.ArgumentsLost || !found
+	}
+	s := &script{request: asked, source: source(asked.Arguments), said: refusal.ContentText(output)}
+	if waitedInDialog(output.Str) && len(s.items) == 0 && slices.Equal(s.tools(), []string{patchTool}) {
+		s.refuse(patchTool, s.Arguments, host.Declined)
+	}
+	results, commands := s.readParts(output.Get("#.text").Array()), d.commandsOf(s.source)
+	succeeded := s.readResults(d.currentTurn(), commands, results)
+	for _, call := range s.refusals {
+		d.report(call)
+	}
+	if !d.WantsAll {
+		return
+	}
+	for _, ended := range s.items {
+		// It was told of before the refusal, which it may have gone around.
+		if len(s.refusals) > 0 && ended.isInner() && ended.tool != serverTool && !ended.declined() {
+			d.report(d.innerCall(ended))
 		}
-		nameCall(&call, tool)
-		call.ArgumentsComputed = true
-		// The script that a wait is for may lie far back.
-		call.Finding, call.ArgumentsLost = found, call.ArgumentsLost || script.Name == waitTool
-		calls = append(calls, call)
 	}
-	thrown := func(text string) {
-		if tool, found := script.thrown(text); found.How != "" {
-			add(tool, found)
-		}
+	if slices.ContainsFunc(s.items, func(ended item) bool { return ended.tool == shellTool }) {
+		return
 	}
-	if waitedInDialog(output.Str) && len(script.items) == 0 && slices.Equal(script.tools(), []string{patchTool}) {
-		add(patchTool, host.Declined)
+	// Older releases write no item for a command.
+	for i, ran := range succeeded {
+		call := host.Call{Call: s.Call, Succeeded: true, Approved: d.currentTurn().askedAboutCommand(ran)}
+		call.ID, call.Arguments = s.ID+".ran"+strconv.Itoa(i), ran.arguments()
+		nameCall(&call.Call, shellTool)
+		d.report(call)
 	}
-	parts := output.Get("#.text").Array()
+	if len(succeeded)+len(s.refusals)+len(s.items) == 0 {
+		d.report(host.Call{Call: s.Call})
+	}
+}
+
+// refuse adds an inner call. One that never ran has no line of its own, so its row takes the script's id.
+func (s *script) refuse(tool, arguments string, found refusal.Finding) {
+	call := host.Call{Call: s.Call, Said: s.said}
+	if len(s.refusals) > 0 {
+		call.ID += "." + strconv.Itoa(len(s.refusals))
+	}
+	nameCall(&call.Call, tool)
+	call.Arguments, call.ArgumentsComputed, call.Finding = arguments, true, found
+	s.refusals = append(s.refusals, call)
+}
+
+// readParts adds the errors that inner calls threw, and returns all else as the results of commands.
+func (s *script) readParts(parts []gjson.Result) (results []sandbox.Result) {
 	var shown []string
-	for i, part := range parts {
-		printed, caught := gjson.Parse(part.Str), script.caughtIn(part.Str)
-		switch text, isError := strings.CutPrefix(part.Str, "Script error:\n"); {
-		case isError && i == len(parts)-1 && strings.HasPrefix(parts[0].Str, "Script failed\n"):
+	for i := 1; i < len(parts); i++ { // The first is Codex's header.
+		caught := s.caughtIn(parts[i].Str)
+		text, isError := strings.CutPrefix(parts[i].Str, "Script error:\n")
+		if isError && i == len(parts)-1 && strings.HasPrefix(parts[0].Str, "Script failed\n") {
 			// It may have been printed, and then thrown again.
 			if !slices.ContainsFunc(shown, func(earlier string) bool { return strings.Contains(text, earlier) }) {
-				thrown(text)
+				s.threw(text)
 			}
-		case len(caught) > 0:
-			for _, text := range caught {
-				thrown(text)
-			}
-			shown = append(shown, caught...)
-		case sandboxed && printed.IsObject() && printed.Get("chunk_id").Exists():
-			if blamesOwnPath(script.Arguments, printed.Get("output").Str, printed.Get("exit_code").Int() > 0) {
-				add(shellTool, stoppedBySandbox)
-			}
-		case sandboxed && !gjson.Valid(part.Str) && blamesOwnPath(script.Arguments, part.Str, false):
-			add(shellTool, stoppedBySandbox)
+		}
+		for _, text := range caught {
+			s.threw(text)
+		}
+		shown = append(shown, caught...)
+		if printed := resultsIn(text); len(caught) == 0 || printed[0].Ended {
+			results = append(results, printed...)
 		}
 	}
-	return calls
+	return results
 }
 
-// thrown classes an error that an inner call threw, unless that call has a row already.
-func (r request) thrown(text string) (tool string, found refusal.Finding) {
+// readResults adds the commands that the sandbox stopped, and returns those that are known to have ended well.
+func (s *script) readResults(under *turn, commands []command, results []sandbox.Result) (succeeded []command) {
+	var judged []string
+	for _, ended := range s.items {
+		if ended.tool == shellTool && ended.isInner() {
+			ran, came := s.complete(commandOf(ended.Result)), ended.result()
+			if denied, _ := under.denial(ran, came); denied.How != "" {
+				s.refuse(shellTool, ran.arguments(), denied)
+			}
+			judged = append(judged, came.Output)
+		}
+	}
+	if len(commands) == 0 {
+		return nil
+	}
+	for i, came := range results {
+		ran := joined(commands)
+		if len(commands) == len(results) {
+			ran = commands[i]
+		}
+		arguments := ran.arguments()
+		if ran.line == "" {
+			arguments = s.Arguments
+		}
+		switch denied, complaint := under.denial(ran, came); {
+		case denied.How == "" && came.Succeeded() && len(commands) == len(results) && ran.line != "":
+			succeeded = append(succeeded, ran)
+		case denied.How != "" && !slices.ContainsFunc(judged, func(output string) bool { return strings.Contains(output, complaint) }):
+			s.refuse(shellTool, arguments, denied)
+		}
+	}
+	return succeeded
+}
+
+// threw classes an error that an inner call threw, unless that call has a row already.
+func (s *script) threw(text string) {
 	if missing, ok := strings.CutPrefix(text, "TypeError: tools."); ok {
 		if name, _, ok := strings.Cut(missing, " is not a function"); ok && name == identifierAt(name) {
-			return name, host.NotOffered
+			s.refuse(name, s.Arguments, host.NotOffered)
+			return
 		}
 	}
-	found = findingOf(text)
-	hasItem := slices.ContainsFunc(r.items, func(inner item) bool { return inner.declined })
-	switch {
-	case strings.Contains(r.Arguments, text): // The script's own words.
+	switch found := findingOf(text); {
+	case found.How == "", s.has(text): // The script's own words.
 	case strings.HasPrefix(found.Reason, strings.TrimSuffix(refusal.DrillText, ".")): // The hook recorded it, by its inner id.
-	case hasItem && found.How != events.Timeout && found.By != host.BlockedEarly.By && found.By != "exec-policy":
+	case slices.ContainsFunc(s.items, item.declined) && found.How != events.Timeout && found.By != host.BlockedEarly.By && found.By != byRule:
 	default:
-		return r.toolThatThrew(text), found
+		tool := s.toolThatThrew(text)
+		s.refuse(tool, s.argumentsThatThrew(tool, text), found)
 	}
-	return "", refusal.Finding{}
 }
 
-func (r request) toolThatThrew(text string) string {
-	const naming = ". Tool: "
-	tools := r.tools()
-	if at := strings.LastIndex(text, naming); at >= 0 && strings.HasPrefix(text, "Tool call blocked") {
-		if name := text[at+len(naming):]; slices.Contains(tools, name) {
+func (s *script) toolThatThrew(text string) string {
+	tools := s.tools()
+	if at := strings.LastIndex(text, toolSuffix); at >= 0 && strings.HasPrefix(text, "Tool call blocked") {
+		if name := text[at+len(toolSuffix):]; slices.Contains(tools, name) {
 			return name
 		}
 	}
 	if strings.HasPrefix(text, "Command blocked") {
-		tools = slices.DeleteFunc(tools, func(tool string) bool { return tool != shellTool && tool != patchTool })
+		isPatch := strings.HasPrefix(quotedCommand(text), "*** Begin Patch")
+		tools = slices.DeleteFunc(tools, func(tool string) bool { return isPatch && tool != patchTool || !isPatch && !isShellTool(tool) })
 	}
 	switch {
 	case strings.HasPrefix(text, shellTool):
 		return shellTool
 	case strings.HasPrefix(text, "patch "):
 		return patchTool
-	case len(tools) == 1 && (tools[0] == shellTool || tools[0] == patchTool):
+	case len(tools) == 1 && (isShellTool(tools[0]) || tools[0] == patchTool):
 		return tools[0]
 	default:
 		return scriptTool
 	}
 }
 
-// tools returns those that the script calls by name.
-func (r request) tools() []string {
-	var tools []string
-	for _, rest := range strings.Split(r.Arguments, "tools.")[1:] {
-		if name := identifierAt(rest); strings.HasPrefix(rest[len(name):], "(") {
-			tools = append(tools, name)
+// argumentsThatThrew narrows the script to the call that was refused, as far as the error allows.
+func (s *script) argumentsThatThrew(tool, text string) string {
+	quoted, commands := quotedCommand(text), s.commands()
+	switch {
+	case tool == patchTool && quoted != "":
+		return quoted
+	case !isShellTool(tool):
+		for name, arguments := range s.calls {
+			if name == tool && strings.Count(s.Arguments, "tools."+tool+"(") == 1 && len(s.tools()) > 1 {
+				return "await tools." + tool + "(" + arguments
+			}
 		}
+		return s.Arguments
+	case quoted != "":
+		refused := command{line: quoted}
+		if at := slices.IndexFunc(commands, func(c command) bool { return strings.Contains(quoted, c.line) }); at >= 0 {
+			refused.workdir = commands[at].workdir
+		}
+		return refused.arguments()
 	}
-	slices.Sort(tools)
-	return slices.Compact(tools)
-}
-
-func identifierAt(text string) string {
-	rest := strings.TrimLeftFunc(text, func(c rune) bool { return c == '_' || unicode.IsLetter(c) || unicode.IsDigit(c) })
-	return text[:len(text)-len(rest)]
+	// What is left is mostly an approval that was denied.
+	if asked := joined(slices.DeleteFunc(commands, func(c command) bool { return !c.escalates })); asked.line != "" {
+		return asked.arguments()
+	}
+	return s.Arguments
 }

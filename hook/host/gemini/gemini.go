@@ -16,8 +16,8 @@ var Host = &host.Host{
 	Hooks:              hooks{},
 	Store: host.Store{
 		Archives: func(dir string) []host.Archive { return []host.Archive{{Root: dir, Pattern: "tmp/*/chats/**"}} },
-		Formats:  []host.Format{jsonl.Decoder(newDecoder)},
-		Revision: 1,
+		Formats:  []host.Format{jsonl.Decoder(newDecoder), documents{}},
+		Revision: 2,
 		Resume:   func(session string) []string { return []string{"gemini", "--resume", session} },
 	},
 }

@@ -52,9 +52,12 @@ func (t *Transcript) Report(call host.Call) {
 func (t *Transcript) Before() host.Checkpoint { return checkpointAt(t.file, t.Line.Offset).encode() }
 
 // String implements [host.Position]. It reads the file up to the line in hand.
-func (t *Transcript) String() string {
+func (t *Transcript) String() string { return LineAt(t.file, t.Line.Offset) }
+
+// LineAt says to a person which line of a file holds an offset.
+func LineAt(file io.ReaderAt, offset int64) string {
 	number, block := 1, make([]byte, blockBytes)
-	for before := io.NewSectionReader(t.file, 0, t.Line.Offset); ; {
+	for before := io.NewSectionReader(file, 0, offset); ; {
 		n, err := before.Read(block)
 		if number += bytes.Count(block[:n], []byte("\n")); err != nil {
 			return fmt.Sprint("line ", number)

@@ -35,7 +35,7 @@ func Declare(shape *skim.Shape) Fields {
 // Decode returns what the common fields say, given the host's names for the
 // moments. It reports false for a payload that names no event.
 func (f Fields) Decode(p host.Payload, moments map[string]host.Moment) (host.Event, bool) {
-	event := host.Event{Moment: moments[p.Text(f.Event)], Session: p.Text(f.Session), Time: host.Time(p.Text(f.Timestamp))}
+	event := host.Event{Moment: moments[p.Text(f.Event)], Session: p.Text(f.Session), Cwd: p.Text(f.Cwd), Time: host.Time(p.Text(f.Timestamp))}
 	if event.Moment == host.BeforeCall {
 		event.Call = f.Call(p)
 	}
