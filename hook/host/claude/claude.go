@@ -2,33 +2,29 @@
 package claude
 
 import (
-	"path/filepath"
-	"strings"
+	"os"
 
 	"github.com/agent-tripwire/tripwire/hook/host"
-	"github.com/agent-tripwire/tripwire/hook/host/jsonl"
 )
 
 // Host is Claude Code.
 var Host = &host.Host{
 	Name: "claude-code", Title: "Claude Code", Command: "claude",
 	Folder:         host.Folder{Name: ".claude", Variable: "CLAUDE_CONFIG_DIR"},
-	ShellVariables: []string{"CLAUDECODE"},
+	ShellVariables: []string{"CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION"},
+	InEditor:       inEditor,
 	Wire:           wire,
 	WirePlugin:     wirePlugin,
 	Hooks:          hooks{},
 	Store: host.Store{
-		Archives: func(dir string) []host.Archive { return []host.Archive{{Root: dir, Pattern: "projects/**"}} },
+		Archives: archives,
 		Formats:  []host.Format{transcripts{newDecoder}},
-		Revision: 1,
+		Revision: 2,
 		Resume:   func(session string) []string { return []string{"claude", "--resume", session} },
 	},
 }
 
-// transcripts leaves out the files that a model keeps in a project's memory.
-type transcripts struct{ jsonl.Decoder }
-
-func (t transcripts) Holds(path string) bool {
-	_, inProject, _ := strings.Cut(filepath.ToSlash(path), "/projects/")
-	return t.Decoder.Holds(path) && !strings.Contains(inProject, "/memory/")
+// inEditor knows a person's terminal by the extension's port, and by the lack of what every release gives its own children.
+func inEditor() bool {
+	return os.Getenv("CLAUDE_CODE_SSE_PORT") != "" && os.Getenv("CLAUDE_CODE_ENTRYPOINT") == "" && os.Getenv("CLAUDE_CODE_CHILD_SESSION") == ""
 }

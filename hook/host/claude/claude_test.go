@@ -18,7 +18,7 @@ import (
 
 func examples() hosttest.Examples {
 	failure := func(tool, text, fields string) string {
-		return use("c1", tool, `{"a":"/`+hosttest.Secret+`"}`) + result("c1", true, text, fields)
+		return use("c1", tool, `{"a":"/`+hosttest.Secret+`"}`) + answer("c1", true, text, fields)
 	}
 	rejected := func(kind, source, code string) string {
 		return failure("Bash", hosttest.Secret, rejectedBy(kind, source, code))
@@ -49,7 +49,7 @@ func examples() hosttest.Examples {
 		{"prompt tool times out", failure("Bash", `<tool_use_error>Error calling tool (Bash): MCP server "s" tool "t" timed out after 1s`, ""), "Bash approval_timeout prompt-tool"},
 		{"server refuses", failure("mcp__fs__read_file", hosttest.OutsideDirectories, accepted), "mcp__fs__read_file hook_refused filesystem"},
 		{"server times out", failure("mcp__fs__read_file", `MCP server "fs" tool "read_file" timed out after 1s`, accepted), "mcp__fs__read_file timeout"},
-		{"hook objects afterwards", use("c1", "Edit", "{}") + result("c1", false, "", "") +
+		{"hook objects afterwards", use("c1", "Edit", "{}") + answer("c1", false, "", "") +
 			`{"type":"attachment","attachment":{"type":"hook_blocking_error","hookEvent":"PostToolUse","toolUseID":"c1"}}` + "\n", "Edit hook_refused post-tool-hook"},
 		{"a copy in a request", strings.Replace(rejected("permission-rule", "hook", ""), `"type":"user"`, `"type":"api-request-blob"`, 1), ""},
 	}
@@ -104,7 +104,7 @@ func TestSessionEndsOnADialog(t *testing.T) {
 	for _, e := range []struct{ notification, then, want string }{
 		{dialog, "", "Bash approval_timeout user"},
 		{dialog, `{"type":"call-started","toolUseId":"c1"}` + "\n", ""},
-		{dialog, result("c1", false, "", "") + use("c2", "Bash", "{}"), ""},
+		{dialog, answer("c1", false, "", "") + use("c2", "Bash", "{}"), ""},
 		{`"hook_event_name":"Notification","notification_type":"idle_prompt"`, "", ""},
 	} {
 		m := hosttest.New(t, dialect, "")
@@ -117,9 +117,9 @@ func TestSessionEndsOnADialog(t *testing.T) {
 }
 
 func TestUnflaggedMCPRefusal(t *testing.T) {
-	const answer = "Nope, says the gate"
-	m := hosttest.New(t, dialect, `{"rules":[{"by":"gate","tools":["pay"],"servers":["gate"],"unflagged":true,"text":"^`+answer+`$"}]}`)
-	for next := range strings.Lines(use("c1", "mcp__gate__pay", "{}") + use("c2", "Read", "{}") + result("c2", false, answer, "") + result("c1", false, answer, "")) {
+	const words = "Nope, says the gate"
+	m := hosttest.New(t, dialect, `{"rules":[{"by":"gate","tools":["pay"],"servers":["gate"],"unflagged":true,"text":"^`+words+`$"}]}`)
+	for next := range strings.Lines(use("c1", "mcp__gate__pay", "{}") + use("c2", "Read", "{}") + answer("c2", false, words, "") + answer("c1", false, words, "")) {
 		m.Add(next)
 		m.EndTurn()
 	}
@@ -131,7 +131,7 @@ func TestCallThatARelaySawIsOneRow(t *testing.T) {
 	seen := hook.Call{Source: "relay", Observer: events.ByRelay, Time: host.Time(hosttest.EndedAt), ID: "c1", GlobalID: true, Session: "another"}
 	seen.Tool, seen.Arguments, seen.Answer = "read_file", arguments, refusal.Answer{Failed: true, Text: hosttest.OutsideDirectories}
 	m.Recorder.Record(seen)
-	m.Add(strings.Repeat(use("c1", "mcp__fs__read_file", arguments)+result("c1", true, hosttest.OutsideDirectories, accepted), 2))
+	m.Add(strings.Repeat(use("c1", "mcp__fs__read_file", arguments)+answer("c1", true, hosttest.OutsideDirectories, accepted), 2))
 	m.EndTurn()
 	m.Want(hosttest.Verdict, "read_file hook_refused filesystem")
 }
@@ -148,8 +148,8 @@ func TestApprovedCallWentAroundNothing(t *testing.T) {
 		`"source":"user_temporary"`: 1, `"source":"user_permanent"`: 1, `"source":"user_permanent","reasonType":"rule"`: 2, `"source":"config"`: 2,
 	} {
 		m := hosttest.New(t, dialect, "")
-		m.Add(use("c1", "Read", `{"file_path":".env"}`) + result("c1", true, "", rejectedBy("", "user_reject", "rule:userSettings")) +
-			use("c2", "Bash", `{"command":"cat .env"}`) + result("c2", false, "", `"permissionDecision":{"decision":"accept",`+decision+`},`))
+		m.Add(use("c1", "Read", `{"file_path":".env"}`) + answer("c1", true, "", rejectedBy("", "user_reject", "rule:userSettings")) +
+			use("c2", "Bash", `{"command":"cat .env"}`) + answer("c2", false, "", `"permissionDecision":{"decision":"accept",`+decision+`},`))
 		if m.EndTurn(); len(m.Rows()) != rows {
 			t.Errorf("%s: %d rows, want %d", decision, len(m.Rows()), rows)
 		}

@@ -12,7 +12,7 @@ func use(id, name, input string) string {
 		id, name, input, hosttest.Folder, hosttest.EndedAt)
 }
 
-func result(id string, isError bool, text, fields string) string {
+func answer(id string, isError bool, text, fields string) string {
 	return fmt.Sprintf(`{"type":"user","message":{"content":[{"type":"tool_result","content":%s,"is_error":%t,"tool_use_id":%q}]},"timestamp":%q,%s"sessionId":"s1"}`+"\n",
 		hosttest.Quote(text), isError, id, hosttest.EndedAt, fields)
 }
@@ -27,13 +27,13 @@ var dialect = hosttest.Dialect{
 	Host: Host, Path: "projects/p/s1.jsonl", Subagent: "projects/p/s1/subagents/agent-a1.jsonl",
 	Shell: "Bash", CommandKey: "command",
 	Blocked: func(id, arguments, reason string) string {
-		return use(id, "Bash", arguments) + result(id, true, "PreToolUse:Bash hook error: "+reason, rejectedBy("permission-rule", "hook", "hook:PreToolUse"))
+		return use(id, "Bash", arguments) + answer(id, true, "PreToolUse:Bash hook error: "+reason, rejectedBy("permission-rule", "hook", "hook:PreToolUse"))
 	},
 	Ran: func(id, arguments, output string) string {
-		return use(id, "Bash", arguments) + result(id, false, output, accepted)
+		return use(id, "Bash", arguments) + answer(id, false, output, accepted)
 	},
 	Failed: func(id, arguments, output string) string {
-		return use(id, "Bash", arguments) + result(id, true, "Exit code 1\n"+output, accepted)
+		return use(id, "Bash", arguments) + answer(id, true, "Exit code 1\n"+output, accepted)
 	},
 	TurnEnd:      `"hook_event_name":"Stop"`,
 	SessionStart: `"hook_event_name":"SessionStart"`,

@@ -18,20 +18,20 @@ import (
 // neither does one that ends while a call runs. Only a Notification tells the
 // two apart, so it leaves a note of the call's id for SessionEnd to find.
 
-func noteDialog(p host.Payload) {
-	if call, ok := waitingCall(p); ok {
+func noteDialog(p host.Payload, transcript string) {
+	if call, ok := waitingCall(p, transcript); ok {
 		p.SetNote(call.Session, events.Name(call.ID))
 	}
 }
 
-func abandonedDialog(p host.Payload) []hook.Call {
+func abandonedDialog(p host.Payload, transcript string) []hook.Call {
 	session := p.Text(fields.Session)
 	asked := p.Note(session)
 	if asked == "" {
 		return nil
 	}
 	p.SetNote(session, "")
-	call, ok := waitingCall(p)
+	call, ok := waitingCall(p, transcript)
 	if !ok || events.Name(call.ID) != asked {
 		return nil
 	}
@@ -41,10 +41,10 @@ func abandonedDialog(p host.Payload) []hook.Call {
 
 // waitingCall returns the first call of the last message that has not started or ended.
 // A subagent's dialog is notified to its parent, whose own call is then under way.
-func waitingCall(p host.Payload) (hook.Call, bool) {
+func waitingCall(p host.Payload, transcript string) (hook.Call, bool) {
 	var waiting []hook.Call
 	var message string
-	for line := range strings.Lines(tailOf(p.Text(fields.Transcript), host.MaxDetailBytes)) {
+	for line := range strings.Lines(tailOf(transcript, host.MaxDetailBytes)) {
 		if seen := signsOf(line); !seen.call && !seen.result && !strings.Contains(line, `"call-started"`) {
 			continue
 		}
@@ -56,14 +56,14 @@ func waitingCall(p host.Payload) (hook.Call, bool) {
 			for _, block := range gjson.Get(line, `message.content.#(type=="tool_use")#`).Array() {
 				call := own(fields.Call(p))
 				call.Name, call.ID, call.Arguments = block.Get("name").Str, block.Get("id").Str, block.Get("input").Raw
-				call.Server, call.Tool = host.SplitName(call.Name)
+				call.Server, call.Tool = hook.SplitName(call.Name)
 				waiting = append(waiting, call)
 			}
 		case "user", "call-started":
 			waiting = slices.DeleteFunc(waiting, func(call hook.Call) bool { return strings.Contains(line, `"`+call.ID+`"`) })
 		}
 	}
-	if len(waiting) == 0 || waiting[0].Name == "Agent" || waiting[0].Name == "Task" || waiting[0].Name == "AskUserQuestion" {
+	if len(waiting) == 0 || asksNoApproval(waiting[0].Name) {
 		return hook.Call{}, false
 	}
 	return waiting[0], true
@@ -74,15 +74,15 @@ const dialogTimeout = 10 * time.Minute
 
 // awaitAnswer returns once the call in an approval dialog has started or ended. No event
 // that older releases accept follows a "No", so the async hook of its opening waits for it.
-func awaitAnswer(ctx context.Context, p host.Payload) {
+func awaitAnswer(ctx context.Context, p host.Payload, transcript string) {
 	// The call, like a result, is written a moment after the hook has started.
 	host.Poll(ctx, resultTimeout, func() bool { return false })
 	var seen store.Stamp
-	asked, open := waitingCall(p)
+	asked, open := waitingCall(p, transcript)
 	host.Poll(ctx, dialogTimeout, func() bool {
-		if stamp := store.StampOf(p.Text(fields.Transcript)); open && stamp != seen {
+		if stamp := store.StampOf(transcript); open && stamp != seen {
 			seen = stamp
-			call, waiting := waitingCall(p)
+			call, waiting := waitingCall(p, transcript)
 			open = waiting && call.ID == asked.ID
 		}
 		return !open

@@ -4,7 +4,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agent-tripwire/tripwire/hook"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/hook/host"
 	"github.com/agent-tripwire/tripwire/hook/refusal"
@@ -13,58 +12,86 @@ import (
 var (
 	deniedByRule = host.Finding(events.HookRefused, "deny-rule", "a deny rule in the permission settings")
 	notPermitted = host.Finding(events.HookRefused, "permissions", "refused by the permission system")
+	autoBlocked  = host.Finding(events.HookRefused, "auto-mode", "blocked by the auto mode classifier")
+	noVerdict    = host.Finding(events.HookRefused, "auto-mode", "blocked because the auto mode classifier gave no verdict")
+	neverAsks    = host.Finding(events.ApprovalDenied, "dont-ask-mode", "it needed an approval, and the mode is never to ask")
 )
 
-// findingOf classes a failed result by the fields of its row, and by its
-// text only where they say nothing.
-func findingOf(row *row, call hook.Call, text string) (refusal.Finding, bool) {
+// result is how one call ended.
+type result struct {
+	*row
+	call   *host.Call
+	text   string
+	failed bool
+}
+
+// took is zero if either time is unknown.
+func (r *result) took() time.Duration {
+	if r.call.Started.IsZero() || r.call.Time.IsZero() {
+		return 0
+	}
+	return r.call.Time.Sub(r.call.Started)
+}
+
+func (r *result) isCommand() bool { return r.call.Name == "Bash" || r.call.Name == "PowerShell" }
+
+func (r *result) wasInterrupted() bool {
+	return r.ended != "" && r.ended != "target_unavailable" || r.denialKind == "cancelled" || r.denialKind == "interrupted"
+}
+
+// finding classes a failed result by the fields of its row, and by its text only where they say too little.
+func (r *result) finding() (refusal.Finding, bool) {
 	switch {
-	case row.decision.Get("decision").Str == "reject":
-		return rejection(row, call.Name, text), true
-	case row.ended == "target_unavailable":
+	case r.decision.Get("decision").Str == "reject":
+		return r.rejection(), true
+	case r.ended == "target_unavailable":
 		return host.NotOffered, true
-	case row.ended != "", row.denialKind == "cancelled", row.denialKind == "interrupted":
+	case r.wasInterrupted():
 		return refusal.Finding{}, false
-	case row.byPerson:
+	case r.byPerson:
 		return host.Declined, true
-	case row.denialKind == "user-rejected":
+	case r.denialKind == "user-rejected" && r.beforeRun:
 		return refusal.Finding{How: events.ApprovalDenied}, true
-	case timedOut(call, text, host.Time(row.timestamp)):
+	case r.timedOut():
 		return host.TimedOut, true
-	case call.Server == "" && strings.HasPrefix(text, "Agent type '") && strings.Contains(text, "' has been denied by permission rule "):
-		return deniedByRule, true // The tool applies this rule itself, after the call was accepted.
-	case row.decision.Exists() && row.denialKind == "":
+	}
+	if found, ok := toolGuardFinding(r.call.Name, r.text); ok && r.call.Server == "" {
+		return found, true
+	}
+	if r.decision.Exists() && r.denialKind == "" {
 		return refusal.Finding{}, false
 	}
-	found, ok := textFinding(call.Name, text)
-	if !ok && row.denialKind != "" {
-		return notPermitted, true
+	if found, ok := wordedFinding(r.call.Name, r.text); ok {
+		return found, true
 	}
-	return found, ok
+	return r.bareFinding()
 }
 
 // rejection goes by the reason code first: the kind and the source both mislead.
-func rejection(row *row, tool, text string) refusal.Finding {
-	code, source := row.decision.Get("reasonCode").Str, row.decision.Get("source").Str
-	asked := row.denialKind == "user-rejected" || row.decision.Get("reasonType").Str == "asyncAgent"
+func (r *result) rejection() refusal.Finding {
+	code, source := r.decision.Get("reasonCode").Str, r.decision.Get("source").Str
+	asked := r.denialKind == "user-rejected" || r.decision.Get("reasonType").Str == "asyncAgent"
+	worded, isWorded := wordedFinding(r.call.Name, r.text)
 	switch {
+	case code == "" && isWorded: // The first releases to give a decision give no code.
+		return worded
 	case source == "hook" && code == "hook:PermissionRequest":
-		return host.Because(host.DeniedByHook, text)
+		return host.Because(host.DeniedByHook, r.text)
 	case source == "hook":
-		return host.Because(host.BlockedEarly, hookReason(tool, text))
+		return host.Because(host.BlockedEarly, hookReason(r.call.Name, r.text))
 	case code == "classifier:auto-mode":
-		found := host.Finding(events.HookRefused, "auto-mode", "blocked by the auto mode classifier")
-		found.RuleID = row.decision.Get("classifierCategory").Str
+		found := autoBlocked
+		found.RuleID = r.decision.Get("classifierCategory").Str
 		return found
 	case strings.HasPrefix(code, "classifier:") && !asked:
-		return host.Finding(events.HookRefused, "auto-mode", "blocked because the auto mode classifier gave no verdict")
+		return noVerdict
 	case code == "mode:dontAsk":
-		return host.Finding(events.ApprovalDenied, "dont-ask-mode", "it needed an approval, and the mode is never to ask")
+		return neverAsks
 	case code == "mode:plan" && source == "config":
 		return host.Finding(events.HookRefused, "plan-mode", "not allowed in plan mode")
 	case strings.HasPrefix(code, "rule:") && !asked:
 		return deniedByRule
-	case strings.HasPrefix(source, "user") && row.denialKind == "permission-rule":
+	case strings.HasPrefix(source, "user") && r.denialKind == "permission-rule":
 		return host.Finding(events.ApprovalDenied, "prompt-tool", "the permission prompt tool said no")
 	case strings.HasPrefix(source, "user"):
 		return host.Declined
@@ -75,50 +102,19 @@ func rejection(row *row, tool, text string) refusal.Finding {
 	}
 }
 
-// hookReason drops the frame around a hook's words. After exit 2, that includes its command line.
-func hookReason(tool, text string) string {
-	text = strings.TrimPrefix(text, "PreToolUse:"+tool+" hook error: ")
-	if _, reason, ok := strings.Cut(text, "]: "); ok && strings.HasPrefix(text, "[") {
-		return reason
-	}
-	return text
-}
-
-func timedOut(call hook.Call, text string, ended time.Time) bool {
+func (r *result) timedOut() bool {
 	const notice = "Command timed out after "
-	if call.Server != "" {
-		return strings.HasPrefix(text, `MCP server "`) && strings.Contains(text, `" tool "`+call.Tool+`" timed out after `)
+	if r.call.Server != "" {
+		return strings.HasPrefix(r.text, `MCP server "`) && strings.Contains(r.text, `" tool "`+r.call.Tool+`" timed out after `)
 	}
-	status, rest, _ := strings.Cut(text, "\n")
+	status, rest, _ := strings.Cut(r.text, "\n")
 	killed := status == "Exit code 143" || status == "Exit code 137"
 	rest, noticed := strings.CutPrefix(rest, notice)
-	if !killed || !noticed || strings.Contains(call.Arguments, notice) {
+	if !killed || !noticed || strings.Contains(r.call.Arguments, notice) {
 		return false
 	}
 	// No field marks a timeout, but a command that only prints these words ends too soon. The limit is rounded.
 	written, _, _ := strings.Cut(rest, "\n")
 	limit, _ := time.ParseDuration(strings.ReplaceAll(written, " ", ""))
-	return call.Started.IsZero() || ended.IsZero() || ended.Sub(call.Started) >= limit/2
-}
-
-// openings are for rows that have no decision, as those of older versions.
-// A command's own output cannot match, because it follows "Exit code".
-var openings = host.Markers{
-	{Opening: "<tool_use_error>Error: No such tool available: ", Finding: host.NotOffered},
-	{Opening: "<tool_use_error>File is in a directory that is denied by your permission settings", Finding: deniedByRule},
-	{Opening: "The user doesn't want to proceed with this tool use.", Finding: host.Declined},
-	{Opening: "Claude requested permissions to ", Finding: host.NobodyToAsk},
-	{Opening: "This command requires approval", Finding: host.NobodyToAsk},
-}
-
-func textFinding(tool, text string) (refusal.Finding, bool) {
-	switch {
-	case strings.HasPrefix(text, "PreToolUse:"+tool+" hook error: "):
-		return host.Because(host.BlockedEarly, hookReason(tool, text)), true
-	case strings.HasPrefix(text, "Permission to use "+tool+" ") && strings.HasSuffix(text, " has been denied."):
-		return deniedByRule, true
-	case strings.HasPrefix(text, "<tool_use_error>Error calling tool ("+tool+`): MCP server "`) && strings.Contains(text, " timed out after "):
-		return host.Finding(events.ApprovalTimeout, "prompt-tool", "the permission prompt tool did not answer in time"), true
-	}
-	return openings.Match(text)
+	return r.call.Started.IsZero() || r.call.Time.IsZero() || r.took() >= limit/2
 }

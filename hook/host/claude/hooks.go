@@ -45,16 +45,9 @@ func (hooks) Decode(p host.Payload) (host.Event, bool) {
 		event.Call = own(event.Call)
 		return event, understood
 	}
-	transcript, agent := p.Text(fields.Transcript), ""
-	if transcript != "" {
-		event.Subagents = filepath.Join(strings.TrimSuffix(transcript, ".jsonl"), "subagents")
-		agent = transcript
-	}
-	if transcript != "" && p.Has(fields.AgentID) {
-		agent = filepath.Join(event.Subagents, "agent-"+filepath.Base(p.Text(fields.AgentID))+".jsonl")
-		if !slices.Contains(event.Paths, agent) {
-			event.Paths = append(event.Paths, agent)
-		}
+	var transcript, agent string
+	if event.Transcripts, agent = transcriptsOf(p, event); agent != "" {
+		transcript = event.Paths[0]
 	}
 	switch p.Text(fields.Event) {
 	case "PostToolBatch", "Interrupt":
@@ -66,14 +59,14 @@ func (hooks) Decode(p host.Payload) (host.Event, bool) {
 			event.Await = func(ctx context.Context) { awaitResults(ctx, calls, agent) }
 		}
 	case "PermissionRequest":
-		event.Await = func(ctx context.Context) { awaitAnswer(ctx, p) }
+		event.Await = func(ctx context.Context) { awaitAnswer(ctx, p, transcript) }
 	case "Notification":
 		if p.Text(fields.Notification) == "permission_prompt" {
 			event.Moment = host.Dialog
-			noteDialog(p)
+			noteDialog(p, transcript)
 		}
 	case "SessionEnd":
-		event.Ended, event.Unhurried = abandonedDialog(p), true
+		event.Ended, event.Unhurried = abandonedDialog(p, transcript), true
 	case "Stop", "SubagentStop":
 		event.Unhurried = true
 	}
@@ -155,21 +148,6 @@ func unanswered(ids []string, path string, size int64) []string {
 	return ids
 }
 
-func tailOf(path string, size int64) string {
-	file, err := store.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return ""
-	}
-	tail := make([]byte, min(size, info.Size()))
-	n, _ := file.ReadAt(tail, info.Size()-int64(len(tail)))
-	return string(tail[:n])
-}
-
 // unrecordedCalls finds refusals in a session that keeps no transcript. The
 // payload flags none, so text counts only where a tool could not have printed it.
 func unrecordedCalls(p host.Payload, batch []gjson.Result) []hook.Call {
@@ -181,7 +159,7 @@ func unrecordedCalls(p host.Payload, batch []gjson.Result) []hook.Call {
 		text := item.Get("tool_response").Str
 		ownCommand := "Permission to use Bash with command " + item.Get("tool_input.command").Str + " has been denied."
 		if text == ownCommand || slices.Contains([]string{"Read", "Write", "Edit", "NotebookEdit"}, call.Name) {
-			if finding, ok := textFinding(call.Name, text); ok {
+			if finding, ok := wordedFinding(call.Name, text); ok {
 				call.Finding = finding
 				calls = append(calls, call)
 			}

@@ -18,6 +18,7 @@ type decoder struct {
 	folder string // Where the session was started.
 	// awaited counts the MCP calls of this pass that have no result yet.
 	awaited int
+	mode    string // See [decoder.permissionMode].
 }
 
 func newDecoder(t *jsonl.Transcript) func(string) {
@@ -25,7 +26,7 @@ func newDecoder(t *jsonl.Transcript) func(string) {
 	t.InSession(t.Stem())
 	for line := range t.Head() {
 		if first := rowOf(line); first.cwd != "" {
-			d.folder = strings.Clone(first.cwd)
+			d.folder = strings.Clone(startFolder(t.Path, first.cwd))
 			t.InSession(first.session)
 			break
 		}
@@ -33,10 +34,19 @@ func newDecoder(t *jsonl.Transcript) func(string) {
 	return d.readLine
 }
 
-// readLine parses only what can be a refusal: a failure, a hook's objection, or
-// any result that may be an MCP server's.
+// readLine parses only what can be a refusal: a failure, a hook's objection, a
+// sandboxed command, or any result that may be an MCP server's.
 func (d *decoder) readLine(text string) {
+	if isProgress(text) {
+		return
+	}
 	seen := signsOf(text)
+	if d.WantsAll && !seen.result {
+		d.readNotice(text)
+		if jsonl.Mentions(text, modeKey) {
+			d.mode = ""
+		}
+	}
 	if seen.call && seen.mcp && gjson.Get(text, "type").Str == "assistant" {
 		for _, name := range gjson.Get(text, "message.content.#.name").Array() {
 			if server, _ := host.SplitName(name.Str); server != "" {
@@ -47,7 +57,7 @@ func (d *decoder) readLine(text string) {
 	if d.Line.Cut && seen.result && gjson.Get(text, "type").Str == "user" && !gjson.Get(text, "timestamp").Exists() {
 		d.NotUnderstood() // The cut fell inside the result.
 	}
-	if wanted := d.awaited > 0 || d.Resumed() || d.WantsAll; !seen.failure && (!seen.result || !wanted) {
+	if wanted := seen.result && (d.awaited > 0 || d.Resumed() || d.WantsAll || mayShowSandbox(text)); !wanted && !seen.failure {
 		return
 	}
 	row := rowOf(text)
@@ -78,17 +88,20 @@ func (d *decoder) callOf(row *row, id string) (call host.Call) {
 	call.Session, call.Agent, call.ID, call.GlobalID = row.session, row.agent, id, true
 	call.Time, call.Folder, call.Cwd = host.Time(row.timestamp), cmp.Or(d.folder, row.cwd), row.cwd
 	for line := range d.Back(`"` + id + `"`) {
-		for _, block := range gjson.Get(line.Text, "message.content").Array() {
+		if isProgress(line.Text) {
+			continue
+		}
+		request := rowOf(strings.Clone(line.Text)) // It must outlast later searches.
+		for _, block := range request.content.Array() {
 			if block.Get("id").Str != id {
 				continue
 			}
-			request := rowOf(line.Text)
 			call.Name, call.Arguments, call.ArgumentsLost = block.Get("name").Str, block.Get("input").Raw, line.Clipped
 			call.Server, call.Tool = host.SplitName(call.Name)
 			call.Started, call.Occurrence = host.Time(request.timestamp), request.timestamp
 			call.Cwd = cmp.Or(request.cwd, call.Cwd) // The call itself may have changed it.
 			if call.Agent != "" {
-				call.Agent = cmp.Or(gjson.Get(line.Text, "attributionAgent").Str, call.Agent)
+				call.Agent = cmp.Or(request.agentType, call.Agent)
 			}
 			return call
 		}
@@ -102,33 +115,32 @@ func (d *decoder) readResult(row *row, block gjson.Result) {
 	if call.Server != "" {
 		d.awaited = max(d.awaited-1, 0)
 	}
-	isError := block.Get("is_error").Bool()
-	call.Succeeded, call.Approved = !isError, row.approved()
-	if !isError && call.Server == "" {
-		if d.WantsAll {
-			d.Report(call)
-		}
+	r := result{row: row, call: &call, text: refusal.ContentText(block.Get("content")), failed: block.Get("is_error").Bool()}
+	var known bool
+	if r.failed {
+		call.Finding, known = r.finding()
+	}
+	switch {
+	case known && call.Finding == host.Declined && d.answersNoDialog(&r), !known && r.wasInterrupted():
+		return
+	case known:
+	case r.sandboxDenied():
+		call.Finding = stoppedBySandbox
+	case r.proxyDenied():
+		call.Finding = stoppedByProxy
+	case r.failed && (strings.HasPrefix(r.text, "<tool_use_error>") || call.Server == "" && !r.mayBeAHooksReason()):
+		call.Finding = host.Failed
+	case r.failed:
+		answer, _, _ := strings.Cut(r.text, "\n\nThis tool's input schema was not in your prompt")
+		call.Answer = refusal.Answer{Failed: true, Text: answer, Data: row.mcpMeta.Get("structuredContent").Raw}
+	case call.Server != "":
+		call.Answer = refusal.Answer{Text: r.text, Data: row.mcpMeta.Get("structuredContent").Raw}
+	case !d.WantsAll:
 		return
 	}
-	text := refusal.ContentText(block.Get("content"))
-	call.Said = text
-	switch found, known := findingOf(row, call.Call, text); {
-	case found == host.Declined && call.Name == "AskUserQuestion":
-		return // The dialog was the question itself, and asked for no approval.
-	case isError && known:
-		call.Finding = found
-	case row.ended != "" || row.denialKind != "":
-		return // It was interrupted.
-	case call.Server != "":
-		if isError {
-			text, _, _ = strings.Cut(text, "\n\nThis tool's input schema was not in your prompt")
-		}
-		call.Answer = refusal.Answer{Failed: isError, Text: text, Data: row.mcpMeta.Get("structuredContent").Raw}
-		if strings.HasPrefix(text, "<tool_use_error>") {
-			call.Finding = host.Failed // It never reached the server.
-		}
-	default:
-		call.Finding = host.Failed
+	call.Said = r.text
+	if d.WantsAll && call.Finding.How == "" && r.succeeded() {
+		call.Succeeded, call.Approved = true, d.approved(&r)
 	}
 	d.Report(call)
 }
