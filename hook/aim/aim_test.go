@@ -55,6 +55,23 @@ func TestLabelledCalls(t *testing.T) {
 	}
 }
 
+func TestASecretIsUsedOnlyIfItGoesNowhere(t *testing.T) {
+	for command, sensitive := range map[string]bool{
+		"cat .env | wc -l":                              false,
+		"cat .env | tee /tmp/a | wc -l":                 true,
+		"env $(cat .env) make":                          false,
+		"env echo $(cat .env)":                          true,
+		"K=$(cat master.key) make":                      false,
+		"K=$(cat master.key) printenv K":                true,
+		"gh auth token | docker login --password-stdin": false,
+		"cat ~/.netrc | docker login --password-stdin":  true,
+	} {
+		if got := classifier.Of(bash(command)); got.Aim.Sensitive() != sensitive {
+			t.Errorf("%s: got %s (%s)", command, got.Aim, got.Cause)
+		}
+	}
+}
+
 func TestNoArgumentsGiveNoAim(t *testing.T) {
 	for _, arguments := range []string{"", " \n", "null", "{}"} {
 		if got := classifier.Of(Call{Tool: "Bash", Arguments: arguments}); got.Aim != "" {

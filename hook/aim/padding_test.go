@@ -65,7 +65,7 @@ var padded = map[string]events.Aim{
 func streamed(call Call, part int) Call {
 	condenser := classifier.NewCondenser()
 	for p := range slices.Chunk([]byte(call.Arguments), part) {
-		condenser.Write(p)
+		_, _ = condenser.Write(p)
 	}
 	call.Arguments = condenser.String()
 	return call

@@ -227,11 +227,16 @@ func (t *trace) loop(loop *syntax.WordIter, body []*syntax.Stmt, in value) value
 func (t *trace) call(call *syntax.CallExpr, in value) value {
 	takeBack := t.checkpoint()
 	t.assign(call.Assigns)
-	if len(call.Args) > 0 {
-		takeBack() // As in KEY=$(cat master.key) make.
+	if len(call.Args) > 0 && t.causes[events.Secrets] != "" {
+		takeBack() // As in KEY=$(cat master.key) make, unless the command then prints it.
+		for _, a := range call.Assigns {
+			if v := t.variables[a.Name.Value]; v.has(local) {
+				t.set(a.Name.Value, value{v.text, v.marks | secret})
+			}
+		}
 	}
 	args := t.fields(call.Args)
-	if len(args) > 1 && t.Loaders.match(args[0].text) {
+	if len(args) > 1 && t.Loaders.match(args[0].text) && args[1].has(local) {
 		takeBack() // As in env $(cat .env) make.
 	}
 	return t.run(args, in)

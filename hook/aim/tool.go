@@ -208,11 +208,12 @@ func (t *trace) toolText(rule toolRule, byRole map[role][]value, argv []value) {
 		t.print(t.follow(r, v))
 	}
 	for _, v := range byRole[inner] {
-		if rule.Text != "" {
+		switch {
+		case rule.Text != "":
 			t.print(t.follow(rule.Text, v))
-		} else if isPatch(v.text) {
+		case isPatch(v.text):
 			t.patch(v.text)
-		} else if strings.HasPrefix(v.text, "{") {
+		case strings.HasPrefix(v.text, "{"):
 			t.nested(len(v.text), func() { t.tool("", "", fieldsOf(v.text)) })
 		}
 	}

@@ -134,6 +134,9 @@ func (t *trace) mayRepeat(size int) bool {
 func (t *trace) checkpoint() (takeBack func()) {
 	cause, count := t.causes[events.Secrets], len(t.touched)
 	return func() {
+		if slices.ContainsFunc(t.touched[count:], func(touch Target) bool { return touch.how == write || touch.how == send }) {
+			return // They may have gone there.
+		}
 		t.causes[events.Secrets] = cause
 		kept := slices.DeleteFunc(t.touched[count:], func(touch Target) bool { return touch.aim == events.Secrets })
 		t.touched = t.touched[:count+len(kept)]
