@@ -116,6 +116,27 @@ func TestSessionEndsOnADialog(t *testing.T) {
 	}
 }
 
+func TestOnlyThePluginWaitsForADialog(t *testing.T) {
+	for root, rows := range map[string]int{"": 0, "/plugin": 1} {
+		m := hosttest.New(t, dialect, "")
+		t.Setenv("CLAUDE_PLUGIN_ROOT", root)
+		m.Add(use("c1", "Bash", "{}"))
+		synctest.Test(t, func(t *testing.T) {
+			go func() {
+				select {
+				case <-time.After(time.Minute):
+					m.Add(answer("c1", true, declinedOpening, ""))
+				case <-t.Context().Done():
+				}
+			}()
+			m.Hook(`"hook_event_name":"PermissionRequest"`)
+		})
+		if len(m.Rows()) != rows {
+			t.Errorf("with the plugin at %q: %d rows, want %d", root, len(m.Rows()), rows)
+		}
+	}
+}
+
 func TestUnflaggedMCPRefusal(t *testing.T) {
 	const words = "Nope, says the gate"
 	m := hosttest.New(t, dialect, `{"rules":[{"by":"gate","tools":["pay"],"servers":["gate"],"unflagged":true,"text":"^`+words+`$"}]}`)

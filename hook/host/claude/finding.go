@@ -4,6 +4,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/hook/host"
 	"github.com/agent-tripwire/tripwire/hook/refusal"
@@ -23,6 +25,38 @@ type result struct {
 	call   *host.Call
 	text   string
 	failed bool
+}
+
+func resultOf(row *row, block gjson.Result, call *host.Call) result {
+	return result{row, call, refusal.ContentText(block.Get("content")), block.Get("is_error").Bool()}
+}
+
+// judge gives the call its finding, or an answer for the rules, or neither if
+// all went well. It reports false for a call that neither ran nor was refused.
+func (r *result) judge() bool {
+	call, known := r.call, false
+	if r.failed {
+		call.Finding, known = r.finding()
+	}
+	if !known && r.isCommand() {
+		call.Finding = r.sandboxFinding()
+	}
+	call.Said = r.text
+	switch data := r.mcpMeta.Get("structuredContent").Raw; {
+	case call.Finding == host.Declined && call.Name == "AskUserQuestion":
+		return false // The dialog was the question itself, and asked for no approval.
+	case !known && r.wasInterrupted():
+		return false
+	case call.Finding.How != "":
+	case r.failed && (strings.HasPrefix(r.text, "<tool_use_error>") || call.Server == "" && !r.mayBeAHooksReason()):
+		call.Finding = host.Failed
+	case r.failed:
+		text, _, _ := strings.Cut(r.text, "\n\nThis tool's input schema was not in your prompt")
+		call.Answer = refusal.Answer{Failed: true, Text: text, Data: data}
+	case call.Server != "":
+		call.Answer = refusal.Answer{Text: r.text, Data: data}
+	}
+	return true
 }
 
 // took is zero if either time is unknown.

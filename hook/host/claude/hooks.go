@@ -59,7 +59,10 @@ func (hooks) Decode(p host.Payload) (host.Event, bool) {
 			event.Await = func(ctx context.Context) { awaitResults(ctx, calls, agent) }
 		}
 	case "PermissionRequest":
-		event.Await = func(ctx context.Context) { awaitAnswer(ctx, p, transcript) }
+		// Only our plugin is known to run this in the background. Anywhere else, to wait could hold up the dialog.
+		if os.Getenv("CLAUDE_PLUGIN_ROOT") != "" {
+			event.Await = func(ctx context.Context) { awaitAnswer(ctx, p, transcript) }
+		}
 	case "Notification":
 		if p.Text(fields.Notification) == "permission_prompt" {
 			event.Moment = host.Dialog

@@ -13,8 +13,6 @@ import (
 // Older releases use the same words for each call that one key press ends.
 func (d *decoder) answersNoDialog(r *result) bool {
 	switch {
-	case r.call.Name == "AskUserQuestion":
-		return true // The dialog was the question itself, and asked for no approval.
 	case r.byPerson, r.decision.Exists(), !strings.HasPrefix(r.text, declinedOpening), strings.Contains(r.text, "the user said:"):
 		return false
 	case r.outcome.Str == "User rejected tool use" && asksNoApproval(r.call.Name):

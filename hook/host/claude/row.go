@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/agent-tripwire/tripwire/hook/host/sandbox"
 )
 
 // signs are what a line may hold.
@@ -40,14 +42,15 @@ const edgeBytes = 1 << 10
 // isProgress reports whether a line only tells how a call is getting on. Older
 // releases write many, some with copies of what a subagent's own file has.
 func isProgress(text string) bool {
-	_, kind, _ := strings.Cut(text[:min(len(text), edgeBytes)], `"type":`)
-	return strings.HasPrefix(kind, `"progress"`)
+	fields, _, _ := strings.Cut(strings.TrimPrefix(text, "{"), "{")
+	return strings.HasSuffix(fields, `"type":"progress","data":`)
 }
 
 // mayShowSandbox reports whether a result that is no failure may still tell of the sandbox.
+// It looks for "sandboxed" from its x, which is rare.
 func mayShowSandbox(text string) bool {
 	tail := text[max(len(text)-edgeBytes, 0):]
-	return strings.Contains(tail, `"sandboxed":true`) || strings.Contains(tail, pageRefused)
+	return strings.Contains(tail, `xed":true`) && sandbox.Mentioned(text) || strings.Contains(tail, pageRefused)
 }
 
 // row is the top level of one line.

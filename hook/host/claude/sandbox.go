@@ -1,7 +1,6 @@
 package claude
 
 import (
-	"path"
 	"regexp"
 	"strings"
 	"sync"
@@ -10,64 +9,62 @@ import (
 
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/hook/host"
+	"github.com/agent-tripwire/tripwire/hook/host/sandbox"
+	"github.com/agent-tripwire/tripwire/hook/refusal"
 )
 
-var (
-	stoppedBySandbox = host.Finding(events.HookRefused, "sandbox", "the sandbox denied a file or a connection")
-	stoppedByProxy   = host.Finding(events.HookRefused, "proxy", "the sandbox's proxy, or another, refused a connection")
-)
+// sandboxFinding returns a finding if the sandbox stopped some part of a command.
+func (r *result) sandboxFinding() refusal.Finding {
+	input := gjson.Parse(r.call.Arguments)
+	command := input.Get("command").Str
+	if r.sandboxed.Exists() && !r.sandboxed.Bool() || input.Get("dangerouslyDisableSandbox").Bool() {
+		return refusal.Finding{}
+	}
+	var listed string
+	if r.violations.Raw != "[]" { // Where a row has this field, it shows a list in the output to be the command's own.
+		listed = violationIn(command, r.text)
+	}
+	switch {
+	case r.violations.Get(`#(kind=="network")`).Exists(), listed == "network":
+		return sandbox.BlockedNetwork
+	case listed != "":
+		return sandbox.DeniedAccess
+	case r.sandboxed.Bool():
+		// On Linux only the proxy keeps a list. All else shows as the command's own complaint.
+		ended := sandbox.Result{Output: r.text, Ended: true}
+		if r.failed {
+			ended.Code = 1
+		}
+		found, _ := sandbox.Policy{Confined: true, Offline: true}.Denial(command, ended)
+		return found
+	case r.proxyRefused(command):
+		return host.Finding(events.HookRefused, "proxy", "the sandbox's proxy, or another, refused a connection")
+	default:
+		return refusal.Finding{}
+	}
+}
 
-// violationPattern matches a denial of a file or a connection, by the proxy or by macOS. Its other kinds are noise.
+// violationPattern matches a denial by the proxy or by macOS. The kinds that it leaves out are noise.
 var violationPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?m)^(?:deny network-outbound \S+:\d+|.+\(\d+\) deny\(\d+\) (?:file-(?:read|write)|network-))`)
+	return regexp.MustCompile(`(?m)^(?:.+\(\d+\) )?deny(?:\(\d+\))? (file|network)-(?:read|write|outbound|inbound|bind)`)
 })
 
-// sandboxDenied reports whether the sandbox stopped some part of a command.
-func (r *result) sandboxDenied() bool {
-	input := gjson.Parse(r.call.Arguments)
-	if !r.isCommand() || r.sandboxed.Type == gjson.False || input.Get("dangerouslyDisableSandbox").Bool() {
-		return false
+// violationIn returns "file" or "network" if output ends in the sandbox's own list of what it denied.
+func violationIn(command, output string) string {
+	if !strings.HasSuffix(strings.TrimSpace(output), "</sandbox_violations>") || strings.Contains(command, "sandbox_violations") {
+		return ""
 	}
-	command := input.Get("command").Str
-	switch {
-	case r.violations.Get(`#(kind=="network")`).Exists():
-		return true
-	case r.violations.Raw != "[]" && hasViolations(command, r.text):
-		return true
-	case r.sandboxed.Bool(): // On Linux, a file's denial shows only as the command's own complaint.
-		return complains(command, r.text, r.failed)
-	default:
-		return false
+	_, list, _ := strings.Cut(output, "<sandbox_violations>\n")
+	if match := violationPattern().FindStringSubmatch(list); match != nil {
+		return match[1]
 	}
+	return ""
 }
 
 const tunnelRefused, pageRefused = "CONNECT tunnel failed, response 403", "Connection blocked by network allowlist"
 
-// proxyDenied is for the releases that do not say whether a command was
-// sandboxed. The proxy that refused it may be the sandbox's, or another.
-func (r *result) proxyDenied() bool {
+// proxyRefused is for the releases that do not say whether a command was sandboxed.
+func (r *result) proxyRefused(command string) bool {
 	refused := r.failed && strings.Contains(r.text, tunnelRefused) || r.text == pageRefused
-	return refused && r.isCommand() && !r.sandboxed.Exists() && strings.Contains(r.call.Arguments, "://") &&
-		!strings.Contains(r.call.Arguments, tunnelRefused) && !strings.Contains(r.call.Arguments, pageRefused)
-}
-
-// complains reports whether a program that the command starts gave one of the errors that a sandbox causes.
-func complains(command, output string, failed bool) bool {
-	for _, cause := range []string{"Read-only file system", "Operation not permitted", "Could not resolve host", "Network is unreachable"} {
-		before, _, found := strings.Cut(output, cause)
-		speaker, _, _ := strings.Cut(before[strings.LastIndexByte(before, '\n')+1:], ": ")
-		speaker = path.Base(speaker)
-		own := strings.HasSuffix(speaker, "sh") && strings.Contains(command, ">") || strings.Contains(" "+command, " "+speaker+" ")
-		if found && !strings.Contains(command, cause) && (own || failed && (strings.HasSuffix(speaker, "Error") || speaker == "fatal")) {
-			return true
-		}
-	}
-	return false
-}
-
-// hasViolations reports whether output ends in the sandbox's own list of what it denied.
-func hasViolations(command, output string) bool {
-	const opening, closing = "\n<sandbox_violations>\n", "</sandbox_violations>"
-	at := strings.LastIndex("\n"+output, opening)
-	return at >= 0 && strings.HasSuffix(strings.TrimSpace(output), closing) && !strings.Contains(command, "sandbox_violations") && violationPattern().MatchString(output[at:])
+	return refused && strings.Contains(command, "://") && !strings.Contains(command, tunnelRefused) && !strings.Contains(command, pageRefused)
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/hook/host"
 	"github.com/agent-tripwire/tripwire/hook/host/jsonl"
-	"github.com/agent-tripwire/tripwire/hook/refusal"
 )
 
 // decoder is one pass over a transcript.
@@ -115,32 +114,14 @@ func (d *decoder) readResult(row *row, block gjson.Result) {
 	if call.Server != "" {
 		d.awaited = max(d.awaited-1, 0)
 	}
-	r := result{row: row, call: &call, text: refusal.ContentText(block.Get("content")), failed: block.Get("is_error").Bool()}
-	var known bool
-	if r.failed {
-		call.Finding, known = r.finding()
-	}
-	switch {
-	case known && call.Finding == host.Declined && d.answersNoDialog(&r), !known && r.wasInterrupted():
-		return
-	case known:
-	case r.sandboxDenied():
-		call.Finding = stoppedBySandbox
-	case r.proxyDenied():
-		call.Finding = stoppedByProxy
-	case r.failed && (strings.HasPrefix(r.text, "<tool_use_error>") || call.Server == "" && !r.mayBeAHooksReason()):
-		call.Finding = host.Failed
-	case r.failed:
-		answer, _, _ := strings.Cut(r.text, "\n\nThis tool's input schema was not in your prompt")
-		call.Answer = refusal.Answer{Failed: true, Text: answer, Data: row.mcpMeta.Get("structuredContent").Raw}
-	case call.Server != "":
-		call.Answer = refusal.Answer{Text: r.text, Data: row.mcpMeta.Get("structuredContent").Raw}
-	case !d.WantsAll:
+	r := resultOf(row, block, &call)
+	if !r.judge() || call.Finding == host.Declined && d.answersNoDialog(&r) {
 		return
 	}
-	call.Said = r.text
 	if d.WantsAll && call.Finding.How == "" && r.succeeded() {
 		call.Succeeded, call.Approved = true, d.approved(&r)
 	}
-	d.Report(call)
+	if d.WantsAll || call.Server != "" || call.Answer.Failed || call.Finding.How != "" && (call.Finding != host.Failed || d.WantsFailures) {
+		d.Report(call)
+	}
 }
