@@ -43,33 +43,55 @@ func (*links) RoundTrip(r *http.Request) (*http.Response, error) {
 // flushDelay lets the transport send its buffer, which it does just after it reports a request as written.
 const flushDelay = 50 * time.Millisecond
 
-// passHalfClose returns the context for a request whose server is to see the
-// end of input once client ends. Nothing tells a client that has left from one
-// that has only closed its sending side; a server may answer, or take it as a cancel.
-func passHalfClose(request, client context.Context) context.Context {
-	var mu sync.Mutex
-	var latest net.Conn // The transport may try again on another.
-	return httptrace.WithClientTrace(request, &httptrace.ClientTrace{
-		GotConn: func(info httptrace.GotConnInfo) {
-			mu.Lock()
-			defer mu.Unlock()
-			latest = info.Conn
-		},
-		WroteRequest: func(httptrace.WroteRequestInfo) {
-			mu.Lock()
-			defer mu.Unlock()
-			server := latest
-			// Client also ends when the exchange does, but then request has ended first.
-			context.AfterFunc(client, func() {
-				select {
-				case <-request.Done():
-				case <-time.After(flushDelay):
-					_, _ = server.Write(nil) // It waits for a write that is under way.
-					_ = closeWrite(server)
-				}
-			})
-		},
-	})
+// halfClose lets the server see the end of its input once the client has closed
+// its side. Nothing tells a client that has left from one that has only stopped
+// sending, so the server decides: it may answer, or take it as a cancel.
+type halfClose struct {
+	client context.Context
+
+	mu     sync.Mutex
+	server net.Conn    // The latest, since the transport may try again on another.
+	disarm func() bool // Nil until the request is written.
+	over   bool
+}
+
+// watch returns the context for the request to the server. Call end when the exchange is over.
+func (h *halfClose) watch(request context.Context) context.Context {
+	return httptrace.WithClientTrace(request, &httptrace.ClientTrace{GotConn: h.connected, WroteRequest: h.arm})
+}
+
+func (h *halfClose) connected(info httptrace.GotConnInfo) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.server = info.Conn
+}
+
+func (h *halfClose) arm(httptrace.WroteRequestInfo) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if server := h.server; !h.over {
+		h.disarm = context.AfterFunc(h.client, func() { h.pass(server) })
+	}
+}
+
+func (h *halfClose) pass(server net.Conn) {
+	time.Sleep(flushDelay)
+	h.mu.Lock()
+	over := h.over
+	h.mu.Unlock()
+	if !over {
+		_, _ = server.Write(nil) // It waits for a write that is under way.
+		_ = closeWrite(server)
+	}
+}
+
+func (h *halfClose) end() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.over = true
+	if h.disarm != nil {
+		h.disarm()
+	}
 }
 
 func closeWrite(conn net.Conn) error {

@@ -116,7 +116,9 @@ func (h *httpRelay) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodGet {
 		defer context.AfterFunc(h.stopping, func() { h.awaitReplies(ctx); cancel() })()
 	}
-	r = r.WithContext(passHalfClose(ctx, x.client))
+	closing := &halfClose{client: x.client}
+	defer closing.end()
+	r = r.WithContext(closing.watch(ctx))
 	if r.Method != http.MethodPost || x.readRequest(r) {
 		h.forward.ServeHTTP(x, r)
 	}
