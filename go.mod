@@ -35,7 +35,7 @@ require github.com/klauspost/compress v1.21.0
 
 require (
 	github.com/bmatcuk/doublestar/v4 v4.10.9
-	github.com/fsnotify/fsnotify v1.9.0 // indirect
+	github.com/fsnotify/fsnotify v1.9.0
 	github.com/go-json-experiment/json v0.0.0-20260213210345-44df1a37e875 // indirect
 	github.com/inconshreveable/mousetrap v1.1.0 // indirect
 	github.com/mattn/go-colorable v0.1.14 // indirect

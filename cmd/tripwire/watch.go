@@ -47,10 +47,11 @@ wired hosts' transcripts, verifies the log daily and follows changes to the sett
 					scanner.Progress = func(host.Progress) { progress() }
 					return errors.Join(wired.Warn(s, a.program()), scanner.All(ctx, wired.Hosts(s)))
 				},
-				ScanActive: func(ctx context.Context) {
+				ScanActive: func(ctx context.Context) bool {
 					if hosts := everyHost.Load(); hosts != nil {
 						_ = scanner.Active(ctx, *hosts) // The next sweep names any fault.
 					}
+					return scanner.AtWork()
 				},
 			}.Run(ctx)
 		},

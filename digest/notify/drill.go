@@ -23,7 +23,6 @@ import (
 const (
 	askedExt, takenExt, answerExt = ".asked", ".taken", ".answer"
 
-	drillLookEvery   = 500 * time.Millisecond
 	answerLookEvery  = 20 * time.Millisecond
 	drillTakeTimeout = 3 * time.Second
 	// drillTimeout allows for several recipients. Any older file was left by a drill that was killed.
@@ -79,13 +78,19 @@ func AnnounceByWatcher(ctx context.Context, home settings.Home, to settings.Dest
 	}
 }
 
-// AnswerDrills is the watcher's side of [AnnounceByWatcher]. It returns when ctx
-// ends. inbox gives the settings in force, and must be safe for concurrent use.
-func AnswerDrills(ctx context.Context, inbox func() digest.Inbox) {
+// DrillWaits reports whether [AnswerDrills] has anything to look at.
+func DrillWaits(home settings.Home) bool {
+	files, _ := os.ReadDir(drillsPath(home)) // Most folders never see a drill.
+	return len(files) > 0
+}
+
+// AnswerDrills is the watcher's side of [AnnounceByWatcher]. It acts on each look,
+// and returns when ctx ends. inbox gives the settings in force, and must be safe for concurrent use.
+func AnswerDrills(ctx context.Context, inbox func() digest.Inbox, look <-chan struct{}) {
 	var answers sync.WaitGroup
 	defer answers.Wait()
 	folder := drillsPath(inbox().Settings.Home)
-	for look := time.Tick(drillLookEvery); ; {
+	for {
 		select {
 		case <-ctx.Done():
 			return

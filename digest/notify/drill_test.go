@@ -29,7 +29,20 @@ func TestTheWatchersFailureReachesTheDrill(t *testing.T) {
 		inbox := newInbox(t, settings.Destination{Name: "phone", URL: "env:TRIPWIRE_TEST_UNSET"})
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
-		go AnswerDrills(ctx, func() digest.Inbox { return inbox })
+		look := make(chan struct{}, 1)
+		go AnswerDrills(ctx, func() digest.Inbox { return inbox }, look)
+		go func() {
+			for tick := time.Tick(time.Second); ; {
+				select {
+				case <-ctx.Done():
+					return
+				case <-tick:
+				}
+				if len(look) == 0 && DrillWaits(inbox.Settings.Home) {
+					look <- struct{}{}
+				}
+			}
+		}()
 		for name, want := range map[string]string{"phone": "is not set", "pager": "no such destination"} {
 			err := AnnounceByWatcher(ctx, inbox.Settings.Home, settings.Destination{Name: name}, Message{})
 			if err == nil || !strings.Contains(err.Error(), want) {

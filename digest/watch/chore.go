@@ -51,7 +51,7 @@ func (d *daemon) startChores(ctx context.Context, tasks *sync.WaitGroup) {
 	retract(d.log())
 	d.verify = begin("verify", d.verifyIfDue)
 	d.fastLook = begin("fast look", func(ctx context.Context, _ func()) error {
-		d.ScanActive(ctx)
+		d.atWork.Store(d.ScanActive(ctx))
 		return nil
 	})
 	d.sweep = begin("sweep", func(ctx context.Context, progress func()) error {

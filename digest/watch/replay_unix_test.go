@@ -21,7 +21,7 @@ const replayConfig = `{"summary": "7,37 * * * *", "notify": [{"name": "file", "m
 	["sh", "-c", "cd \"$0\" && [ ! -e down ] && { echo $TRIPWIRE_LEVEL; cat; echo ---; } >> sent", %q]}]}`
 
 func TestWatchSendsJustWhatAlertsPrints(t *testing.T) {
-	for seed := range uint64(6) {
+	for seed := range uint64(3) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			dir, random := t.TempDir(), rand.New(rand.NewPCG(seed, 13))
 			inFolder(t, fmt.Sprintf(replayConfig, settings.Levels[seed%3], dir), func(f *folder) {

@@ -16,9 +16,11 @@ import (
 )
 
 const (
-	// lookEvery costs four stats. Unlike file notifications, that works on
-	// every file system, and when the folder is replaced.
-	lookEvery = 500 * time.Millisecond
+	// The watcher looks this often while a session is at work, or if it gets no
+	// file notifications. Otherwise it rests, since each waking has its cost.
+	lookEvery, restingLookEvery = 500 * time.Millisecond, 2 * time.Second
+	// settleTime lets changes that come together count as one.
+	settleTime = 50 * time.Millisecond
 	// sweepTimeout is how long a scheduled run waits for its sweep.
 	sweepTimeout = 5 * time.Second
 )
@@ -28,6 +30,9 @@ type run struct {
 	*daemon
 	settings *settings.Settings
 	lock     store.Stamp
+
+	seen       events.Stamp // The log's, at the last look.
+	lookedFast time.Time
 
 	destinations []*destination
 	served       signal // A sender has delivered.
@@ -75,36 +80,57 @@ func (r *run) greeting() string {
 
 // follow looks at the log, the settings and the clock, and wakes whoever has work.
 func (r *run) follow(ctx context.Context) {
-	log := events.Open(r.settings)
-	var seen events.Stamp
-	look := func() {
-		if stamp := log.Stamp(); stamp != seen {
-			seen = stamp
-			for _, to := range r.destinations {
-				to.changed.raise()
-			}
-		}
+	var changed signal
+	if !r.pollOnly {
+		changed = fileChanges(ctx, r.settings, &r.tasks)
 	}
-	ticker := time.NewTicker(lookEvery)
-	defer ticker.Stop()
-	for nextSweep := time.Now(); r.live.Current() == r.settings && !r.lostLock(); {
+	var nextSweep time.Time
+	for ctx.Err() == nil && r.live.Current() == r.settings && !r.lostLock() {
 		if !time.Now().Before(nextSweep) {
 			nextSweep = time.Now().Add(sweepEvery)
 			r.sweep.start.raise()
 		}
+		if notify.DrillWaits(r.Home) {
+			r.drill.raise()
+		}
 		r.checkStalls()
 		r.wakeForSummary()
-		r.fastLook.start.raise()
-		// A look just after the fast one sees what that stored. A slow one must not delay it.
-		select {
-		case <-r.fastLook.done:
-		case <-time.After(lookEvery / 10):
+		r.lookFast()
+		r.lookAtLog()
+
+		wait := restingLookEvery
+		if changed == nil || r.atWork.Load() {
+			wait = lookEvery
 		}
-		look()
 		select {
 		case <-ctx.Done():
-			return
-		case <-ticker.C:
+		case <-time.After(wait):
+		case <-changed:
+			time.Sleep(settleTime)
+			changed.clear()
+		}
+	}
+}
+
+// lookFast starts a fast look, and waits a moment for what that stores and finds.
+func (r *run) lookFast() {
+	if r.atWork.Load() && time.Since(r.lookedFast) < lookEvery/2 {
+		return
+	}
+	r.lookedFast = time.Now()
+	r.fastLook.done.clear()
+	r.fastLook.start.raise()
+	select {
+	case <-r.fastLook.done:
+	case <-time.After(settleTime):
+	}
+}
+
+func (r *run) lookAtLog() {
+	if stamp := events.Open(r.settings).Stamp(); stamp != r.seen {
+		r.seen = stamp
+		for _, to := range r.destinations {
+			to.changed.raise()
 		}
 	}
 }

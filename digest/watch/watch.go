@@ -9,6 +9,7 @@ import (
 	"context"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/agent-tripwire/tripwire/digest"
@@ -30,15 +31,17 @@ type Watcher struct {
 	// ScanAll records the refusals in the hosts' transcripts after which no hook
 	// fired. If it takes long it must call progress, or it counts as hung.
 	ScanAll func(ctx context.Context, progress func()) error
-	// ScanActive is ScanAll for only the sessions that are at work. It is called
-	// twice a second, also while a ScanAll is under way.
-	ScanActive func(context.Context)
+	// ScanActive is ScanAll for only the sessions that are at work, and reports whether
+	// there are any. It is called twice a second while there are, also while a ScanAll is under way.
+	ScanActive func(context.Context) (atWork bool)
 	// Printer is the reader whose digests go to Out while there is no destination.
 	Printer digest.Reader
 	Out     io.Writer
 	// Say gets what the watcher is doing, and each fault that it lives through.
 	// It must be safe for concurrent use.
 	Say func(string)
+
+	pollOnly bool // For a fake clock, which stands still while notifications are awaited.
 }
 
 // daemon is what lasts from one version of the settings to the next.
@@ -51,6 +54,8 @@ type daemon struct {
 	feeds map[feedKey]*digest.Feed
 
 	sweep, fastLook, verify *chore
+	atWork                  atomic.Bool // What the last fast look found.
+	drill                   signal
 }
 
 type feedKey struct {
@@ -70,12 +75,12 @@ func (w Watcher) Run(ctx context.Context) error {
 	}
 	defer func() { release() }()
 
-	d := &daemon{Watcher: w, journal: &journal{say: w.Say, faults: map[string]string{}}, feeds: map[feedKey]*digest.Feed{}}
+	d := &daemon{Watcher: w, journal: &journal{say: w.Say, faults: map[string]string{}}, feeds: map[feedKey]*digest.Feed{}, drill: newSignal()}
 	d.live, d.state = w.Home.Live(d.warnOfConfig), openState(w.Home, d.journal)
 	ctx, stop := context.WithCancel(ctx)
 	var background sync.WaitGroup
 	defer func() { stop(); waitAtMost(stopTimeout, &background) }()
-	background.Go(func() { notify.AnswerDrills(ctx, func() digest.Inbox { return w.Inbox(d.live.Current()) }) })
+	background.Go(func() { notify.AnswerDrills(ctx, func() digest.Inbox { return w.Inbox(d.live.Current()) }, d.drill) })
 	d.startChores(ctx, &background)
 
 	for ctx.Err() == nil {

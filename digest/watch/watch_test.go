@@ -74,9 +74,9 @@ func (f *folder) Write(message []byte) (int, error) {
 
 func (f *folder) watcher() Watcher {
 	return Watcher{
-		Home: f.home, Printer: digest.Cron, Out: f, Say: func(line string) { f.t.Log(line) },
+		pollOnly: true, Home: f.home, Printer: digest.Cron, Out: f, Say: func(line string) { f.t.Log(line) },
 		Inbox:      func(s *settings.Settings) digest.Inbox { return digest.Inbox{Settings: s} },
-		ScanActive: func(context.Context) {},
+		ScanActive: func(context.Context) bool { return false },
 		ScanAll: func(context.Context, func()) error {
 			var hang chan struct{}
 			if f.set(func() { hang = f.hang }); hang != nil {

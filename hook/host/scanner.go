@@ -77,6 +77,20 @@ func (s *Scanner) Active(ctx context.Context, hosts []*Host) error {
 	return errors.Join(s.look(ctx, hosts, false), s.reread(ctx))
 }
 
+// AtWork reports whether [Scanner.Active] is likely to find something soon.
+func (s *Scanner) AtWork() bool {
+	if !s.mu.TryLock() {
+		return false
+	}
+	defer s.mu.Unlock()
+	for _, r := range s.recent {
+		if time.Since(r.lastSign) <= atWorkFor {
+			return true
+		}
+	}
+	return len(s.outdated) > 0
+}
+
 func (s *Scanner) look(ctx context.Context, hosts []*Host, evenIdle bool) error {
 	b := newBatch(s.recorder)
 	var changed []transcript
