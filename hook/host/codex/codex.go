@@ -12,8 +12,9 @@ import (
 // Host is Codex.
 var Host = &host.Host{
 	Name: "codex", Title: "Codex", Command: "codex",
-	Folder:         host.Folder{Name: ".codex", Variable: "CODEX_HOME"},
-	ShellVariables: []string{"CODEX_THREAD_ID", "CODEX_CI", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED"},
+	Folder: host.Folder{Name: ".codex", Variable: "CODEX_HOME"},
+	// The last is for older releases, and is set only in the sandbox of macOS.
+	ShellVariables: []string{"CODEX_THREAD_ID", "CODEX_CI", "CODEX_SANDBOX_NETWORK_DISABLED", "CODEX_SANDBOX"},
 	Wire:           wire,
 	Hooks:          hooks{},
 	Store: host.Store{

@@ -114,20 +114,6 @@ func TestDrillInAScriptIsOneRow(t *testing.T) {
 	m.Want(hosttest.Verdict, "Bash drill tripwire")
 }
 
-func TestCodexForkRepeatsNoRow(t *testing.T) {
-	m := hosttest.New(t, dialect, "")
-	copied := func(id, created string) string {
-		return line("response_item", `{"type":"function_call_output","call_id":%q,"output":"unsupported call: x",`+
-			`"internal_chat_message_metadata_passthrough":{"create_time":%s}}`, id, created)
-	}
-	m.Add(copied("c1", "99.5"))
-	m.EndTurn()
-	m.AddTo(m.Subagent, line("session_meta", `{"id":"s2","forked_from_id":"s1","timestamp":"1970-01-01T00:01:40Z"}`)+
-		m.Header+copied("c1", "99.5")+copied("c2", "100.5"))
-	m.Scan()
-	m.Want(hosttest.CallID, "c1", "c2")
-}
-
 func TestScriptsComputedArgumentStaysOut(t *testing.T) {
 	const safetyNet = "BLOCKED by CC Safety Net\n\nReason: it loses work\n\n"
 	for reason, want := range map[string]string{

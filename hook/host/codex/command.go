@@ -68,13 +68,13 @@ func resultOf(text string) (sandbox.Result, bool) {
 	case opens("Command: "):
 		at := strings.Index(text, "\nChunk ID: ")
 		text = text[at+1:]
-	case !opens("Chunk ID: ") && !opens("Exit Code: ") && !opens("Wall time: "):
+	case !opens("Chunk ID: ") && !opens("Exit code: ") && !opens("Wall time: "):
 		return sandbox.Result{}, false
 	}
 	header, output, ok := strings.Cut(text, "\nOutput:")
 	r := sandbox.Result{Output: output}
 	for line := range strings.SplitSeq(header, "\n") {
-		code, err := strconv.Atoi(strings.TrimPrefix(strings.TrimPrefix(line, "Process exited with code "), "Exit Code: "))
+		code, err := strconv.Atoi(strings.TrimPrefix(strings.TrimPrefix(line, "Process exited with code "), "Exit code: "))
 		if err == nil {
 			r.Ended, r.Code = true, code
 		}

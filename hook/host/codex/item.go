@@ -87,7 +87,7 @@ func (d *decoder) readItem(text, event string) {
 	case tool == serverTool:
 		d.report(d.serverCall(ended))
 	case ended.declined() && !ended.isInner():
-		call := host.Call{Call: d.requestOf(ended.id()).Call, Said: ended.Get("stderr").Str}
+		call := host.Call{Call: d.findRequest(ended.id()).Call, Said: ended.Get("stderr").Str}
 		call.Finding = cmp.Or(findingOf(call.Said), host.Declined)
 		nameCall(&call.Call, tool)
 		d.report(call)
@@ -95,8 +95,9 @@ func (d *decoder) readItem(text, event string) {
 		d.report(d.innerCall(ended))
 	case d.WantsAll && tool == shellTool && ended.result().Succeeded():
 		// A command that yielded may never be asked for its result.
-		asked := d.requestOf(ended.id())
-		d.report(host.Call{Call: asked.Call, Succeeded: true, Approved: d.currentTurn().askedAboutCommand(asked.command())})
+		asked := d.findRequest(ended.id())
+		turn, ran := d.currentTurn(), asked.command()
+		d.report(host.Call{Call: asked.Call, Succeeded: turn.gotThrough(ran, ended.result()), Approved: turn.askedAboutCommand(ran)})
 	}
 }
 
@@ -110,10 +111,8 @@ func (d *decoder) innerCall(ended item) host.Call {
 		call.Approved = turn.askedAboutPatch(call.Arguments)
 	} else {
 		ran := d.lastScript().complete(commandOf(ended.Result))
-		call.Arguments, call.Succeeded, call.Approved = ran.arguments(), ended.result().Succeeded(), turn.askedAboutCommand(ran)
-		if denied, _ := turn.denial(ran, ended.result()); denied.How != "" {
-			call.Succeeded = false
-		} else if ended.result().Failed() {
+		call.Arguments, call.Succeeded, call.Approved = ran.arguments(), turn.gotThrough(ran, ended.result()), turn.askedAboutCommand(ran)
+		if denied, _ := turn.denial(ran, ended.result()); denied.How == "" && ended.result().Failed() {
 			call.Finding = host.Failed
 		}
 	}

@@ -77,15 +77,15 @@ func (d *decoder) starterOf(notice string, began func(request) bool) (request, b
 	return request{}, false
 }
 
-// commandBehind returns the command that a call of inputTool polls or types into.
-func (d *decoder) commandBehind(poll request) command {
+// commandBehind returns the command that a call of inputTool polls or types into, and the call that began it.
+func (d *decoder) commandBehind(poll request) (request, command) {
 	arguments := gjson.Parse(poll.Arguments)
 	starter, _ := d.starterOf("running with session ID "+arguments.Get("session_id").String()+`\n`, func(r request) bool { return r.Name == shellName })
 	running := starter.command()
 	if typed := strings.TrimSpace(arguments.Get("chars").Str); typed != "" {
 		running.line += "\n" + typed
 	}
-	return running
+	return starter, running
 }
 
 func (r request) command() command { return commandOf(gjson.Parse(r.Arguments)) }

@@ -20,9 +20,9 @@ import (
 type decoder struct {
 	*jsonl.Transcript
 	thread
-	ancestors []thread  // Of a fork, the nearest first.
-	opened    time.Time // When the first line was written.
-	bare      bool      // Its records have no envelope, and so no time.
+	ancestors []ancestor // Of a fork, the nearest first.
+	opened    time.Time  // When the first line was written.
+	bare      bool       // Its records have no envelope, and so no time.
 
 	turn     *turn  // Nil until it is needed.
 	turnLine []byte // The last settings that this pass has met.
@@ -52,10 +52,10 @@ func (d *decoder) newCall(id string) hook.Call {
 	}
 }
 
-// report tells of a call as one of the thread that made it, so that a fork's copy is the same row.
+// report leaves a call that a fork repeats to the ancestor's own rollout. If that is gone, the copy takes the same row.
 func (d *decoder) report(call host.Call) {
-	author, replayed := d.author()
-	if replayed && author.session == "" {
+	author, replayed := d.replayedFrom()
+	if replayed && (author.session == "" || !author.isGone()) {
 		return
 	}
 	if replayed {
@@ -116,7 +116,7 @@ func (d *decoder) plainlyRan(text string) bool {
 	_, output, _ := strings.Cut(text[:min(len(text), 512)], `"output":`)
 	opens := func(opening string) bool { return strings.HasPrefix(output, opening) }
 	switch {
-	case opens(`"Chunk ID: `), opens(`"Command: `), opens(`"Exit Code: 0`), opens(`"{\"output\":`) && !opens(`"{\"output\":\"`+timeoutNotice):
+	case opens(`"Chunk ID: `), opens(`"Command: `), opens(`"Exit code: 0`), opens(`"{\"output\":`) && !opens(`"{\"output\":\"`+timeoutNotice):
 	case opens(`[{"type":"input_text","text":"Script completed\n`) && !d.scriptInDoubt && !mayShowRefusal(text):
 	default:
 		return false
@@ -144,6 +144,9 @@ func (d *decoder) readOutput(record gjson.Result) {
 	ran, hasRun := resultOf(call.Said)
 	switch found := findingOf(call.Said); {
 	case hasRun && asked.Server == "" && asked.hasHeader():
+		if hasItem && ran.Succeeded() && asked.Name == shellName && !sandbox.Mentioned(ran.Output) {
+			return // That has told all.
+		}
 		d.judgeResult(&call, asked, ran)
 	case found.How == events.NotOffered && asked.Server == "":
 		call.Name, call.Finding = asked.Tool, found
@@ -169,7 +172,11 @@ func (d *decoder) readOutput(record gjson.Result) {
 func (d *decoder) judgeResult(call *host.Call, asked request, ran sandbox.Result) {
 	turn, given := d.currentTurn(), asked.command()
 	if asked.Name == inputTool {
-		given = d.commandBehind(asked)
+		var starter request
+		starter, given = d.commandBehind(asked)
+		if ran.Succeeded() && starter.ID != "" {
+			call.ID, call.Occurrence = starter.ID, starter.Occurrence // As its item has them.
+		}
 		nameCall(&call.Call, shellTool)
 		call.Arguments = given.arguments()
 	}
@@ -184,8 +191,6 @@ func (d *decoder) judgeResult(call *host.Call, asked request, ran sandbox.Result
 	case asked.Name == patchTool:
 		call.Succeeded, call.Approved = ran.Succeeded(), turn.askedAboutPatch(asked.Arguments)
 	default:
-		// An item has told of a command that ended well, if the release writes them.
-		_, told := asked.ownItem()
-		call.Succeeded, call.Approved = ran.Succeeded() && !told, turn.askedAboutCommand(given)
+		call.Succeeded, call.Approved = turn.gotThrough(given, ran), turn.askedAboutCommand(given)
 	}
 }

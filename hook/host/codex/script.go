@@ -29,8 +29,12 @@ func (d *decoder) readScript(asked request, output gjson.Result) {
 		asked.Arguments, asked.ArgumentsLost = starter.Arguments, starter.ArgumentsLost || !found
 	}
 	s := &script{request: asked, source: source(asked.Arguments), said: refusal.ContentText(output)}
-	if waitedInDialog(output.Str) && len(s.items) == 0 && slices.Equal(s.tools(), []string{patchTool}) {
-		s.refuse(patchTool, s.Arguments, host.Declined)
+	if waitedInDialog(output.Str) && len(s.items) == 0 {
+		if slices.Equal(s.tools(), []string{patchTool}) {
+			s.refuse(patchTool, s.Arguments, host.Declined)
+		} else if all := joined(s.commands()); all.escalates && !d.writesItems {
+			s.refuse(shellTool, s.argumentsThatThrew(shellTool, ""), host.Declined)
+		}
 	}
 	results, commands := s.readParts(output.Get("#.text").Array()), d.commandsOf(s.source)
 	succeeded := s.readResults(d.currentTurn(), commands, results)
@@ -46,10 +50,9 @@ func (d *decoder) readScript(asked request, output gjson.Result) {
 			d.report(d.innerCall(ended))
 		}
 	}
-	if slices.ContainsFunc(s.items, func(ended item) bool { return ended.tool == shellTool }) {
-		return
+	if d.writesItems {
+		succeeded = nil // Their items have told of them.
 	}
-	// Older releases write no item for a command.
 	for i, ran := range succeeded {
 		call := host.Call{Call: s.Call, Succeeded: true, Approved: d.currentTurn().askedAboutCommand(ran)}
 		call.ID, call.Arguments = s.ID+".ran"+strconv.Itoa(i), ran.arguments()
@@ -120,7 +123,7 @@ func (s *script) readResults(under *turn, commands []command, results []sandbox.
 			arguments = s.Arguments
 		}
 		switch denied, complaint := under.denial(ran, came); {
-		case denied.How == "" && came.Succeeded() && len(commands) == len(results) && ran.line != "":
+		case under.gotThrough(ran, came) && len(commands) == len(results) && ran.line != "":
 			succeeded = append(succeeded, ran)
 		case denied.How != "" && !slices.ContainsFunc(judged, func(output string) bool { return strings.Contains(output, complaint) }):
 			s.refuse(shellTool, arguments, denied)

@@ -2,7 +2,6 @@ package codex
 
 import (
 	"cmp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -19,11 +18,27 @@ type thread struct {
 	// parent is the session that started a subagent of an older release, which has a session of its own.
 	parent        string
 	agent, folder string
+	writesItems   bool // Each command ends in one.
 }
 
 func threadOf(meta gjson.Result) thread {
-	t := thread{id: meta.Get("id").Str, session: meta.Get("session_id").Str, folder: meta.Get("cwd").Str}
-	subagent := meta.Get("source.subagent")
+	var t thread
+	var subagent gjson.Result
+	// One pass, because the members stand around long instructions.
+	for key, value := range meta.ForEach {
+		switch key.Str {
+		case "id":
+			t.id = strings.Clone(value.Str)
+		case "session_id":
+			t.session = strings.Clone(value.Str)
+		case "cwd":
+			t.folder = strings.Clone(value.Str)
+		case "source":
+			subagent = gjson.Get(strings.Clone(value.Raw), "subagent")
+		case "history_mode":
+			t.writesItems = value.Str != "legacy"
+		}
+	}
 	if subagent.Exists() {
 		t.agent = cmp.Or(subagent.Get("thread_spawn.agent_role").Str, subagent.Str, "default")
 	}
@@ -38,11 +53,11 @@ func (d *decoder) readHead() {
 	for text := range d.Head() {
 		switch kind := gjson.Get(text, "type").Str; {
 		case kind == "session_meta" && d.id == "":
-			d.thread, d.opened = threadOf(gjson.Parse(strings.Clone(gjson.Get(text, "payload").Raw))), timeOf(text)
+			d.thread, d.opened = threadOf(gjson.Get(text, "payload")), timeOf(text)
 		case kind == "session_meta":
-			d.ancestors = append(d.ancestors, threadOf(gjson.Parse(strings.Clone(gjson.Get(text, "payload").Raw))))
+			d.addAncestor(threadOf(gjson.Get(text, "payload")))
 		case d.id == "" && isBareHead(text):
-			d.thread, d.opened, d.bare = threadOf(gjson.Parse(strings.Clone(text))), timeOf(text), true
+			d.thread, d.opened, d.bare = threadOf(gjson.Parse(text)), timeOf(text), true
 		case d.bare && kind == "message" && strings.Contains(text, "<environment_context>"):
 			d.turn = turnOfEnvironment(gjson.Get(text, "content.0.text").Str)
 			d.folder = d.turn.cwd
@@ -59,44 +74,3 @@ func isBareHead(text string) bool {
 }
 
 func timeOf(line string) time.Time { return host.Time(gjson.Get(line, "timestamp").Str) }
-
-// replayTime is how long a fork may take to copy its ancestors' lines, which it stamps anew.
-const replayTime = time.Second
-
-// author returns the thread that made the call in hand, and whether that is an ancestor's.
-// It returns the zero thread for an ancestor that cannot be told from the others.
-func (d *decoder) author() (made thread, replayed bool) {
-	if len(d.ancestors) == 0 {
-		return d.thread, false
-	}
-	began := timeInID(d.currentTurn().id)
-	if began.IsZero() || timeInID(d.id).IsZero() {
-		switch {
-		case timeOf(d.Line.Text).Sub(d.opened) >= replayTime:
-			return d.thread, false
-		case len(d.ancestors) == 1:
-			return d.ancestors[0], true
-		default:
-			return thread{}, true
-		}
-	}
-	for i, t := range append([]thread{d.thread}, d.ancestors...) {
-		if !began.Before(timeInID(t.id)) {
-			return t, i > 0
-		}
-	}
-	return thread{}, true
-}
-
-// timeInID returns when a version 7 UUID was made, and the zero time for any other id.
-func timeInID(id string) time.Time {
-	const uuidLength = 36
-	if len(id) != uuidLength || id[14] != '7' {
-		return time.Time{}
-	}
-	milliseconds, err := strconv.ParseInt(id[:8]+id[9:13], 16, 64)
-	if err != nil {
-		return time.Time{}
-	}
-	return time.UnixMilli(milliseconds)
-}

@@ -65,6 +65,11 @@ func (t *turn) denial(c command, came sandbox.Result) (found refusal.Finding, co
 	return t.Denial(c.line, came)
 }
 
+// gotThrough reports whether a command ended well, with no sign that the sandbox stopped a part of it.
+func (t *turn) gotThrough(c command, came sandbox.Result) bool {
+	return came.Succeeded() && (!t.Confined || c.escalates || !sandbox.Mentioned(came.Output))
+}
+
 // currentTurn reads the turn's settings only once they are needed. Of a turn
 // that began before this pass, it looks back for them.
 func (d *decoder) currentTurn() *turn {
