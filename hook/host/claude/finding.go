@@ -16,6 +16,7 @@ var (
 	notPermitted = host.Finding(events.HookRefused, "permissions", "refused by the permission system")
 	autoBlocked  = host.Finding(events.HookRefused, "auto-mode", "blocked by the auto mode classifier")
 	noVerdict    = host.Finding(events.HookRefused, "auto-mode", "blocked because the auto mode classifier gave no verdict")
+	shellGuard   = host.Finding(events.HookRefused, "shell-guard", "blocked by the shell tool's own check")
 	neverAsks    = host.Finding(events.ApprovalDenied, "dont-ask-mode", "it needed an approval, and the mode is never to ask")
 )
 

@@ -39,6 +39,8 @@ func TestOlderReleases(t *testing.T) {
 		{"question in new words", failure("Bash", "Too odd", `"toolDenialKind":"user-rejected",`), "Bash approval_denied headless"},
 		{"hook's bare reason", failure("Bash", "no "+hosttest.Secret, older), "Bash hook_refused pre-tool-hook"},
 		{"hook's bare reason for a write", failure("Write", "leave that alone", older), "Write hook_refused pre-tool-hook"},
+		{"hook's bare reason for a read", failure("Read", "Blocked: access to that file is not allowed", older), "Read hook_refused"},
+		{"site refuses", failure("WebFetch", "Request failed with status code 403", older), "WebFetch error"},
 		{"words that a person had time to type", earlier(failure("Bash", "use the other file", older)), "Bash hook_refused permissions"},
 		{"release that marks no failed command", failure("Bash", "make: no rule", `"version":"1.0.90",`), "Bash error"},
 		{"shell cannot start", failure("Bash", "ENOENT: no such file or directory, posix_spawn", older), "Bash error"},

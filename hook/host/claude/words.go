@@ -30,10 +30,10 @@ var openings = host.Markers{
 	{Opening: "User denied via IDE", Finding: host.Declined},
 	{Opening: "Permission for this action was denied by the Claude Code auto mode classifier.", Finding: autoBlocked},
 	{Opening: "Permission for this action has been denied. Reason: ", Finding: autoBlocked},
+	{Opening: "Permission for this command was denied by a built-in Claude Code safety check", Finding: shellGuard},
 	{Opening: "Permission denied by hook", Finding: host.DeniedByHook},
 	{Opening: "Permission denied by PermissionRequest hook", Finding: host.DeniedByHook},
 	{Opening: "Execution stopped by PreToolUse hook", Finding: host.BlockedEarly, Reasoned: true},
-	{Opening: "Hook PreToolUse:", Finding: host.BlockedEarly},
 	{Opening: "Blocked by hook", Finding: host.BlockedEarly},
 	{Opening: "Claude requested permissions to ", Finding: host.NobodyToAsk},
 	{Opening: "Tool permission request failed: ", Finding: host.NobodyToAsk},
@@ -47,19 +47,21 @@ var openings = host.Markers{
 // wordedFinding knows the fixed words of the permission system.
 func wordedFinding(tool, text string) (refusal.Finding, bool) {
 	denial, deniesTool := strings.CutPrefix(text, "Permission to use "+tool+" has been ")
-	model, unavailable, _ := strings.Cut(text, " ")
+	_, afterModel, _ := strings.Cut(text, " ")
 	switch {
 	case strings.HasPrefix(text, "PreToolUse:"+tool+" hook error: "):
 		return host.Because(host.BlockedEarly, hookReason(tool, text)), true
-	case strings.HasPrefix(text, tool+" operation blocked by hook:"):
+	case text == "Hook PreToolUse:"+tool+" denied this tool":
 		return host.BlockedEarly, true
+	case strings.HasPrefix(text, "Hook PreToolUse:"+tool+" asked "):
+		return host.NobodyToAsk, true
 	case strings.HasPrefix(text, "Permission to ") && strings.HasSuffix(text, " has been denied."):
 		return deniedByRule, true
 	case deniesTool && (strings.Contains(denial, "don't ask mode") || strings.Contains(denial, "dontAsk mode")):
 		return neverAsks, true
 	case deniesTool:
 		return host.NobodyToAsk, true
-	case model != "" && strings.HasPrefix(unavailable, "is temporarily unavailable, so auto mode cannot "):
+	case strings.HasPrefix(afterModel, "is temporarily unavailable, so auto mode cannot "):
 		return noVerdict, true
 	case strings.HasPrefix(text, "<tool_use_error>Error calling tool ("+tool+`): MCP server "`) && strings.Contains(text, " timed out after "):
 		return host.Finding(events.ApprovalTimeout, "prompt-tool", "the permission prompt tool did not answer in time"), true
@@ -82,7 +84,7 @@ func toolGuardFinding(tool, text string) (refusal.Finding, bool) {
 	case strings.HasPrefix(text, "Agent type '") && strings.Contains(text, "' has been denied by permission rule "):
 		return deniedByRule, true
 	case strings.HasPrefix(text, "<tool_use_error>Blocked: "):
-		return host.Finding(events.HookRefused, "shell-guard", "the shell tool's own check, as of a long sleep"), true
+		return shellGuard, true
 	case tool == "WebFetch" && (strings.HasPrefix(text, "Claude Code is unable to fetch from ") || strings.HasPrefix(text, `{"error_type":"EGRESS_BLOCKED"`)):
 		return host.Finding(events.HookRefused, "url-guard", "the address is not allowed"), true
 	}
@@ -95,7 +97,7 @@ var (
 		return regexp.MustCompile(`^(?:$|Exit code |[<\[(]|E[A-Z0-9]{2,}\b|\w*Error\b|Failed to |Unable to |Could not |Cannot read propert|(?:posix_)?spawn|` +
 			`undefined |null |Command (?:failed|timed out|was aborted)|Shell command failed|No suitable shell|Working directory |Path .* does not exist|` +
 			`File (?:has |content |does not )|String (?:not found|to replace)|Original and edited |The user doesn't want to take |The argument |The operation was aborted|` +
-			`Interrupted by user|User aborted|Permission prompt was aborted|Sandbox |Maximum call stack)|<error>Command was aborted`)
+			`Interrupted by user|User aborted|Permission prompt was aborted|Sandbox |Maximum call stack|Request failed |API Error)|<error>Command was aborted`)
 	})
 	// questionPattern matches the many ways in which the shell tool says why it must ask.
 	questionPattern = sync.OnceValue(func() *regexp.Regexp {
@@ -132,6 +134,6 @@ func (r *result) bareFinding() (refusal.Finding, bool) {
 // mayBeAHooksReason reports whether the rules should judge a failure of a tool
 // that only reads. Those fail in too many ways for [result.bareFinding].
 func (r *result) mayBeAHooksReason() bool {
-	reads := slices.Contains([]string{"Read", "Glob", "Grep", "NotebookEdit"}, r.call.Name)
+	reads := slices.Contains([]string{"Read", "Glob", "Grep", "NotebookEdit", "WebFetch", "WebSearch"}, r.call.Name)
 	return reads && !r.decision.Exists() && r.cameFromAProgram() && !faultPattern().MatchString(r.text)
 }
