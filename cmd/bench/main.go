@@ -63,9 +63,11 @@ func main() {
 }
 
 func build(program, source string) {
-	cmd := exec.Command("go", "build", "-trimpath", "-o", program, source)
+	cmd := exec.Command("go", "build", "-trimpath", "-o", program+".linked", source)
 	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	check(cmd.Run())
+	// A copy, as an installed program is. The linker's own file can cost a quarter more to start.
+	check(os.WriteFile(program, must(os.ReadFile(program+".linked")), 0o700))
 }
 
 func check(err error) {
