@@ -99,6 +99,18 @@ func TestSessionWithNoTranscript(t *testing.T) {
 	m.Want(hosttest.CallID, "c1")
 }
 
+func TestSessionThatEndsWithNoTranscript(t *testing.T) {
+	for prompt, warnings := range map[string][]string{"": nil, "/tripwire": nil, "tidy up": {"keeps no transcript"}} {
+		m := hosttest.New(t, dialect, "")
+		m.Check(os.Remove(m.Path))
+		if prompt != "" {
+			m.Hook(`"hook_event_name":"UserPromptSubmit","prompt":"` + prompt + `"`)
+		}
+		m.Hook(`"hook_event_name":"SessionEnd"`)
+		m.WantWarnings(warnings...)
+	}
+}
+
 func TestSessionEndsOnADialog(t *testing.T) {
 	const dialog = `"hook_event_name":"Notification","notification_type":"permission_prompt"`
 	for _, e := range []struct{ notification, then, want string }{

@@ -49,10 +49,16 @@ func (hooks) Decode(p host.Payload) (host.Event, bool) {
 	if event.Transcripts, agent = transcriptsOf(p, event); agent != "" {
 		transcript = event.Paths[0]
 	}
+	event.Command = commandOf(p)
+	unwritten := store.StampOf(transcript) == store.Stamp{}
 	switch p.Text(fields.Event) {
+	case "UserPromptSubmit":
+		if unwritten && event.Command == nil {
+			p.SetNote(event.Session, promptedNote)
+		}
 	case "PostToolBatch", "Interrupt":
 		calls := p.Get(batchField).Array()
-		if store.StampOf(transcript) == (store.Stamp{}) {
+		if unwritten {
 			event.Ended = unrecordedCalls(p, calls)
 		}
 		if agent != "" {
@@ -69,13 +75,19 @@ func (hooks) Decode(p host.Payload) (host.Event, bool) {
 			noteDialog(p, transcript)
 		}
 	case "SessionEnd":
+		if unwritten && p.Note(event.Session) == promptedNote {
+			event.Moment = host.TurnEnd
+		}
 		event.Ended, event.Unhurried = abandonedDialog(p, transcript), true
 	case "Stop", "SubagentStop":
 		event.Unhurried = true
 	}
-	event.Command = commandOf(p)
 	return event, true
 }
+
+// promptedNote marks a session that had a prompt before it had a transcript. A headless run
+// kills its last Stop hook, so SessionEnd must tell one that keeps none from one that was never used.
+const promptedNote = "prompted"
 
 // own adds what holds for every call that a hook of Claude Code's tells of.
 func own(call hook.Call) hook.Call {
