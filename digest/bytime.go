@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"container/heap"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -93,23 +94,26 @@ func (s *sorter) merge(visit func(*events.Row) error) error {
 	var open chunks
 	for _, lines := range append(s.spilled, &last) {
 		c := &chunk{lines: bufio.NewReaderSize(lines, 16<<10)}
-		if err := c.next(); err == nil {
-			heap.Push(&open, c)
-		} else if err != io.EOF {
+		more, err := c.next()
+		if err != nil {
 			return err
+		}
+		if more {
+			heap.Push(&open, c)
 		}
 	}
 	for len(open) > 0 {
 		if err := visit(&open[0].row); err != nil {
 			return err
 		}
-		switch err := open[0].next(); err {
-		case nil:
-			heap.Fix(&open, 0)
-		case io.EOF:
-			heap.Pop(&open)
-		default:
+		more, err := open[0].next()
+		switch {
+		case err != nil:
 			return err
+		case more:
+			heap.Fix(&open, 0)
+		default:
+			heap.Pop(&open)
 		}
 	}
 	return nil
@@ -121,12 +125,15 @@ type chunk struct {
 	row   events.Row
 }
 
-func (c *chunk) next() error {
+func (c *chunk) next() (more bool, err error) {
 	line, err := c.lines.ReadBytes('\n')
-	if err != nil {
-		return err
+	if errors.Is(err, io.EOF) {
+		return false, nil
 	}
-	return c.row.UnmarshalJSON(line[:len(line)-1])
+	if err != nil {
+		return false, err
+	}
+	return true, c.row.UnmarshalJSON(line[:len(line)-1])
 }
 
 // chunks is a [heap.Interface] with the earliest row on top.

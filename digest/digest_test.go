@@ -195,7 +195,7 @@ func TestTextFitsAndAccountsForEveryRow(t *testing.T) {
 			row.How, row.Why = rapid.SampledFrom(events.Hows).Draw(t, "how"), strings.Repeat("…", rapid.IntRange(1, events.MaxWhy).Draw(t, "why"))
 			held.add(&row, new(engine.Assess(&row)), now)
 		}
-		d := in.Inbox.digestOf(held, now)
+		d := in.digestOf(held, now)
 		d.Machine = name.Draw(t, "machine")
 
 		limit := rapid.IntRange(400, MaxBytes).Draw(t, "limit")

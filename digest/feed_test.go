@@ -101,6 +101,17 @@ func TestEveryRowIsToldOnceThroughOutagesRestartsAndMutes(t *testing.T) {
 	})
 }
 
+func TestALateRowHoldsBackNoAlert(t *testing.T) {
+	in, feed := newTestInbox(t), NewFeed(Destination("phone"))
+	for _, c := range []struct{ hoursAgo, messages int }{{25, 0}, {3, 1}, {2, 0}} {
+		row := refusedNow("s", "Read", events.Credentials, events.HookRefused)
+		row.Time = row.Time.Add(-time.Duration(c.hoursAgo) * time.Hour)
+		if in.add(row); len(in.send(feed, "", AnyTime)) != c.messages {
+			t.Errorf("want %d messages for a row of %d hours ago", c.messages, c.hoursAgo)
+		}
+	}
+}
+
 func TestAnAlertGoesAheadOfABacklog(t *testing.T) {
 	in := newTestInbox(t)
 	rows := make([]events.Row, backlogRows+2)

@@ -51,7 +51,7 @@ func NotesOf(reading events.Reading) []Note {
 
 // Caveats is [NotesOf] for the first reading of someone who has no mark. To them
 // no row is "unread", so what retention took is no fault: it comes back apart,
-// as a remark on where the log starts.
+// as a remark on where the log starts. A warning of something past is left to the digest.
 func Caveats(reading events.Reading) (notes []Note, retention string) {
 	reading.Faults = slices.DeleteFunc(slices.Clone(reading.Faults), func(fault events.Fault) bool {
 		if fault.Kind == events.Expired {
@@ -59,6 +59,7 @@ func Caveats(reading events.Reading) (notes []Note, retention string) {
 		}
 		return fault.Kind == events.Expired
 	})
+	reading.Warnings = slices.DeleteFunc(slices.Clone(reading.Warnings), func(w events.Warning) bool { return !w.Lasting })
 	return NotesOf(reading), retention
 }
 

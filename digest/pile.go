@@ -55,6 +55,10 @@ func (p *pile) add(row *events.Row, a *triage.Assessment, now time.Time) (alert 
 			p.claim(incident, hit)
 		}
 	}
+	// The row that this one repeats was too late to page anybody, so no alert has gone.
+	if a.Reason == triage.Repeat && incident != nil && incident.Late && !isLate(row, now) {
+		alert, incident.Late = true, false
+	}
 	var group *Group
 	if incident != nil && a.Level > triage.Routine {
 		group = incident.groupFor(a)

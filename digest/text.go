@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/agent-tripwire/tripwire/digest/triage"
 	"github.com/agent-tripwire/tripwire/hook/events"
@@ -53,6 +54,14 @@ func (d *Digest) TextWithin(limit int) string {
 	return p.text.String() + head
 }
 
+// printable is for what has waited in a mark, which unlike a row is not cleaned when it is read.
+func printable(c rune) rune {
+	if unicode.IsPrint(c) {
+		return c
+	}
+	return ' '
+}
+
 // page is text that must fit.
 type page struct {
 	text   strings.Builder
@@ -62,7 +71,10 @@ type page struct {
 
 // add writes all of the lines if that leaves spare bytes free, or else none.
 func (p *page) add(spare int, lines ...string) bool {
-	text := strings.Join(lines, "\n") + "\n"
+	text := ""
+	for _, line := range lines {
+		text += strings.Map(printable, line) + "\n"
+	}
 	if len(text) > p.room-spare {
 		return false
 	}

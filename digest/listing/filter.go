@@ -93,9 +93,6 @@ func Names[W ~string](words []W) []string {
 	return names
 }
 
-// Period returns the time that --since and --until name.
-func (f *Filter) Period() Period { return f.period }
-
 // Match reports whether a row with this level passes.
 func (f *Filter) Match(row *events.Row, level triage.Level) bool {
 	if row.Session == f.session {

@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/agent-tripwire/tripwire/digest"
@@ -56,8 +55,6 @@ func (l *Listing) Print(ctx context.Context, s *settings.Settings) error {
 		l.engine = triage.New(triage.Rules{})
 	}
 	reading, err := l.readOn(ctx, in)
-	// A warning of something past is for the digest, which tells it once.
-	reading.Warnings = slices.DeleteFunc(reading.Warnings, func(w events.Warning) bool { return !w.Lasting })
 	warnings, retention := digest.Caveats(reading)
 	if retention != "" {
 		l.Warn(errors.New(retention))

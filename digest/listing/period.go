@@ -44,7 +44,7 @@ func ParsePeriod(since, until string, now time.Time) (Period, error) {
 
 var errNotATime = errors.New(`not a time; write it like 2h, 3d, yesterday, monday, 14:30, 2027-01-02 or "2027-01-02 14:30"`)
 
-// parseTime returns the stretch of time that text names.
+// parseTime returns the period that text names.
 func parseTime(text string, now time.Time) (Period, error) {
 	if text == "" {
 		return Period{}, nil

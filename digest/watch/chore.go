@@ -28,7 +28,12 @@ type chore struct {
 	start, done signal
 	// progress is when it last showed life, and nil while it rests.
 	progress atomic.Pointer[time.Time]
-	stalled  bool // Whether checkStalls has warned of it.
+	warned   bool // Whether checkStalls has warned that it hangs.
+}
+
+func (c *chore) stalled() bool {
+	last := c.progress.Load()
+	return last != nil && time.Since(*last) > stallTimeout
 }
 
 func (d *daemon) startChores(ctx context.Context, tasks *sync.WaitGroup) {
@@ -90,12 +95,11 @@ func (d *daemon) checkStalls() {
 }
 
 func (d *daemon) checkStall(c *chore, key, name string) {
-	last := c.progress.Load()
-	stalled := last != nil && time.Since(*last) > stallTimeout
-	if stalled == c.stalled {
+	stalled := c.stalled()
+	if stalled == c.warned {
 		return
 	}
-	c.stalled = stalled
+	c.warned = stalled
 	if !stalled {
 		d.log().Withdraw(key)
 		d.Say("the " + name + " goes on again")

@@ -2,6 +2,7 @@ package watch
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -246,9 +247,12 @@ func (r *run) beat(ctx context.Context) {
 		return
 	}
 	_, err := r.Home.Load()
-	if err != nil {
+	switch {
+	case err != nil:
 		err = fmt.Errorf("no heartbeat: %w", err)
-	} else {
+	case r.sweep.stalled() || r.fastLook.stalled():
+		err = errors.New("no heartbeat: the hosts' transcripts are not being read")
+	default:
 		err = notify.Heartbeat(ctx, r.Inbox(r.settings))
 	}
 	if ctx.Err() == nil {
