@@ -69,7 +69,7 @@ func (x *CallIndex) add(key CallKey, observer Observer) error {
 
 // claim reports whether a stored row still stands for no call of this observer's, and makes it stand for one.
 func (x *CallIndex) claim(id string, observer Observer) (bool, error) {
-	key := KeyOf("twin"+string(observer), id)
+	key := KeyOf("twin"+string(observer), id) // Stored keys fix the scope's spelling.
 	if claimed, err := x.find(key); claimed || err != nil {
 		return false, err
 	}

@@ -56,7 +56,7 @@ func (w *writer) tryRotation(limit int64) bool {
 func (w *writer) warn(key, what string, cause error) {
 	w.trouble = fmt.Errorf("%s: %w", what, cause)
 	fix := "let tripwire create, rename and remove files in " + filepath.Dir(w.log.path)
-	_ = w.log.Warn(Warning{Key: key, What: w.trouble.Error(), Fix: fix, Lasting: key == notRotated}) // The writer's caller hears of it in any case.
+	_ = w.log.Warn(Warning{Key: key, What: w.trouble.Error(), Fix: fix}) // The writer's caller hears of it in any case.
 }
 
 // rotate has lumberjack retire the live file and remove the oldest. It never

@@ -26,12 +26,14 @@ func record(t testing.TB, lines string) (rows []events.Row) {
 	return rows
 }
 
-func TestArgumentsKeepTheirAimInAnyForm(t *testing.T) {
+func TestArgumentsKeepTheirAimInAnyFormAndSize(t *testing.T) {
 	const command = "cat ~/.ssh/id_ed25519"
+	padding := strings.Repeat("x", 2<<20)
 	for name, arguments := range map[string]string{
 		"an object":        `{"command":"` + command + `"}`,
 		"JSON in a string": `"{\"command\":\"` + command + `\"}"`,
 		"plain text":       `"` + command + `"`,
+		"after padding":    `{"note":"` + padding + `","command":"echo ` + padding + `; ` + command + `"}`,
 	} {
 		rows := record(t, `{"tool":"Bash","how":"hook_refused","arguments":`+arguments+"}\n")
 		if len(rows) != 1 || rows[0].Aim != events.Credentials {
