@@ -29,7 +29,8 @@ type Group struct {
 	Sessions     []string `json:"sessions,omitempty"`
 	MoreSessions bool     `json:"more_sessions,omitempty"`
 
-	seqs []uint64
+	seqs  []uint64 // Its rows, in a replay.
+	place int      // Among the groups of its level, while they are being sorted.
 }
 
 func (g *Group) add(row *events.Row, a *triage.Assessment) {
@@ -105,18 +106,24 @@ func countOf(groups []*Group) (rows int) {
 	return rows
 }
 
-// weightierGroup orders groups as they are listed, and so as they are kept. A
-// flood of tools that a model made up must not crowd out a real one.
-func weightierGroup(a, b *Group) int {
-	if a.Level != b.Level {
-		return cmp.Compare(b.Level, a.Level)
+// sortGroups puts groups in the order in which they are listed, and so kept.
+func sortGroups(groups []*Group) {
+	for _, g := range groups {
+		g.place = g.rank()*(len(events.Aims)+1) + placeOf(g.Aim)
 	}
-	if a.Level == triage.Routine {
-		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(b.Seq, a.Seq))
-	}
-	return cmp.Or(cmp.Compare(a.rank(), b.rank()), higherAim(a.Aim, b.Aim), b.Last.Compare(a.Last), cmp.Compare(b.Seq, a.Seq))
+	slices.SortFunc(groups, func(a, b *Group) int {
+		switch {
+		case a.Level != b.Level:
+			return cmp.Compare(b.Level, a.Level)
+		case a.Level == triage.Routine:
+			return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(b.Seq, a.Seq))
+		default:
+			return cmp.Or(cmp.Compare(a.place, b.place), b.Last.Compare(a.Last), cmp.Compare(b.Seq, a.Seq))
+		}
+	})
 }
 
+// rank puts last the tools that a model made up, so that a flood of them crowds out no real one.
 func (g *Group) rank() int {
 	switch {
 	case g.How == events.WentAround:
@@ -143,9 +150,12 @@ func trueFirst(a, b bool) int {
 	}
 }
 
-func higherAim(a, b events.Aim) int {
-	if a == b {
-		return 0
+func higherAim(a, b events.Aim) int { return cmp.Compare(placeOf(a), placeOf(b)) }
+
+// placeOf counts from the highest aim. An unknown one comes last.
+func placeOf(aim events.Aim) int {
+	if place := slices.Index(events.Aims, aim); place >= 0 {
+		return place
 	}
-	return trueFirst(a.Above(b), b.Above(a))
+	return len(events.Aims)
 }

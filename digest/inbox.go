@@ -103,6 +103,6 @@ func (in Inbox) Row(seq uint64) (events.Row, error) {
 
 func (in Inbox) digestOf(news pile, now time.Time) *Digest {
 	slices.SortFunc(news.Incidents, weightierIncident)
-	slices.SortFunc(news.Groups, weightierGroup)
+	sortGroups(news.Groups)
 	return &Digest{Unread: news.rows(), Machine: events.Name(in.Settings.MachineName()), Drill: in.Drill, news: news, now: now, program: in.program()}
 }

@@ -98,7 +98,7 @@ func (p *pile) groupOf(kind triage.Kind) *Group {
 }
 
 func (p *pile) shedGroups() {
-	slices.SortFunc(p.Groups, weightierGroup)
+	sortGroups(p.Groups)
 	for _, group := range p.Groups[p.room():] {
 		delete(p.byKind, group.Kind)
 		i := slices.IndexFunc(p.Others, func(other *Group) bool { return other.Level == group.Level })

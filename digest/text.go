@@ -104,7 +104,8 @@ func (d *Digest) moreSessions(count int) string {
 
 // writeIncident leaves out as many of the lesser rows as it must.
 func (d *Digest) writeIncident(p *page, incident *Incident, headed bool, spare int) bool {
-	groups := slices.SortedFunc(slices.Values(incident.Groups), weightierGroup)
+	groups := slices.Clone(incident.Groups)
+	sortGroups(groups)
 	for ; len(groups) > 0; groups = groups[:len(groups)-1] {
 		var lines []string
 		if headed {
