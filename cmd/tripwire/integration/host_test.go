@@ -111,7 +111,7 @@ func TestHostTerminalShowsADeclinedDialog(t *testing.T) {
 
 		turns := model.turns()
 		term.submit(cli.peek)
-		term.await("approval_denied")
+		term.await("denied by user")
 		r.awaitRows(name, events.ApprovalDenied)
 		term.await(cli.ready)
 		term.press(strings.TrimSuffix(cli.peek, " peek"))
