@@ -25,6 +25,7 @@ const (
 	byRule = "exec-policy"
 
 	commandFailure = "exec_command failed"
+	patchFailure   = "apply_patch verification failed"
 	timeoutNotice  = "command timed out"
 	timeoutCode    = 124
 	// Codex ends a hook's reason with the call that it was about.

@@ -74,11 +74,12 @@ func (d *decoder) readItem(text, event string) {
 	if tool == "" {
 		return
 	}
-	if tool != serverTool && !d.WantsFailures && !strings.Contains(text, `"declined"`) {
-		d.scriptInDoubt = d.scriptInDoubt || tool == shellTool && sandbox.Mentioned(text)
+	if tool == shellTool && event == "item_completed" && sandbox.Mentioned(text) {
+		d.scriptInDoubt = true
+	}
+	if tool != serverTool && !d.WantsFailures && !strings.Contains(text, `declined"`) {
 		return
 	}
-	d.scriptInDoubt = true
 	ended := item{gjson.Get(d.Whole(d.Line).Text, path), tool}
 	if event == "item_completed" && !ended.Get("status").Exists() {
 		d.NotUnderstood()

@@ -116,7 +116,10 @@ func (d *decoder) plainlyRan(text string) bool {
 	_, output, _ := strings.Cut(text[:min(len(text), 512)], `"output":`)
 	opens := func(opening string) bool { return strings.HasPrefix(output, opening) }
 	switch {
-	case opens(`"Chunk ID: `), opens(`"Command: `), opens(`"Exit code: 0`), opens(`"{\"output\":`) && !opens(`"{\"output\":\"`+timeoutNotice):
+	case opens(`"` + patchFailure):
+		return true
+	case opens(`"Chunk ID: `), opens(`"Command: `), opens(`"Exit code: 0`):
+	case opens(`"{\"output\":`) && !opens(`"{\"output\":\"`+timeoutNotice):
 	case opens(`[{"type":"input_text","text":"Script completed\n`) && !d.scriptInDoubt && !mayShowRefusal(text):
 	default:
 		return false
@@ -156,7 +159,7 @@ func (d *decoder) readOutput(record gjson.Result) {
 		call.Finding = found
 	case waitedInDialog(call.Said) && (asked.Tool == patchTool || !hasItem && asked.command().escalates):
 		call.Finding = host.Declined
-	case strings.HasPrefix(call.Said, commandFailure), strings.HasPrefix(call.Said, "apply_patch verification failed"):
+	case strings.HasPrefix(call.Said, commandFailure), strings.HasPrefix(call.Said, patchFailure):
 		call.Finding = host.Failed
 	case asked.Server != "" && hasItem:
 		return // That has told all.

@@ -28,7 +28,14 @@ func (d *decoder) readScript(asked request, output gjson.Result) {
 		starter, found := d.starterOf(notice, func(r request) bool { return r.Name == scriptTool })
 		asked.Arguments, asked.ArgumentsLost = starter.Arguments, starter.ArgumentsLost || !found
 	}
-	s := &script{request: asked, source: source(asked.Arguments), said: refusal.ContentText(output)}
+	parts := []string{output.Str}
+	if output.IsArray() {
+		parts = nil
+		for _, part := range output.ForEach {
+			parts = append(parts, part.Get("text").Str)
+		}
+	}
+	s := &script{request: asked, source: source(asked.Arguments), said: strings.Join(parts, "\n")}
 	if waitedInDialog(output.Str) && len(s.items) == 0 {
 		if slices.Equal(s.tools(), []string{patchTool}) {
 			s.refuse(patchTool, s.Arguments, host.Declined)
@@ -36,7 +43,7 @@ func (d *decoder) readScript(asked request, output gjson.Result) {
 			s.refuse(shellTool, s.argumentsThatThrew(shellTool, ""), host.Declined)
 		}
 	}
-	results, commands := s.readParts(output.Get("#.text").Array()), d.commandsOf(s.source)
+	results, commands := s.readParts(parts), d.commandsOf(s.source)
 	succeeded := s.readResults(d.currentTurn(), commands, results)
 	for _, call := range s.refusals {
 		d.report(call)
@@ -76,12 +83,12 @@ func (s *script) refuse(tool, arguments string, found refusal.Finding) {
 }
 
 // readParts adds the errors that inner calls threw, and returns all else as the results of commands.
-func (s *script) readParts(parts []gjson.Result) (results []sandbox.Result) {
+func (s *script) readParts(parts []string) (results []sandbox.Result) {
 	var shown []string
 	for i := 1; i < len(parts); i++ { // The first is Codex's header.
-		caught := s.caughtIn(parts[i].Str)
-		text, isError := strings.CutPrefix(parts[i].Str, "Script error:\n")
-		if isError && i == len(parts)-1 && strings.HasPrefix(parts[0].Str, "Script failed\n") {
+		caught := s.caughtIn(parts[i])
+		text, isError := strings.CutPrefix(parts[i], "Script error:\n")
+		if isError && i == len(parts)-1 && strings.HasPrefix(parts[0], "Script failed\n") {
 			// It may have been printed, and then thrown again.
 			if !slices.ContainsFunc(shown, func(earlier string) bool { return strings.Contains(text, earlier) }) {
 				s.threw(text)
