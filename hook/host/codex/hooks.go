@@ -13,6 +13,7 @@ var (
 
 var moments = map[string]host.Moment{
 	"PreToolUse": host.BeforeCall, "SessionStart": host.SessionStart, "Stop": host.TurnEnd, "SessionEnd": host.SessionEnd,
+	"PermissionRequest": host.Dialog,
 }
 
 type hooks struct{ stdhook.Replies }

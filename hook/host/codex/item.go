@@ -3,6 +3,7 @@ package codex
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -86,20 +87,30 @@ func (d *decoder) readItem(text, event string) {
 	}
 	switch {
 	case tool == serverTool:
-		d.report(d.serverCall(ended))
+		d.report(d.withStart(d.serverCall(ended)))
 	case ended.declined() && !ended.isInner():
 		call := host.Call{Call: d.findRequest(ended.id()).Call, Said: ended.Get("stderr").Str}
 		call.Finding = cmp.Or(findingOf(call.Said), host.Declined)
 		nameCall(&call.Call, tool)
 		d.report(call)
 	case ended.isInner():
-		d.report(d.innerCall(ended))
+		d.report(d.withStart(d.innerCall(ended)))
 	case d.WantsAll && tool == shellTool && ended.result().Succeeded():
 		// A command that yielded may never be asked for its result.
 		asked := d.findRequest(ended.id())
 		turn, ran := d.currentTurn(), asked.command()
 		d.report(host.Call{Call: asked.Call, Succeeded: turn.gotThrough(ran, ended.result()), Approved: turn.askedAboutCommand(ran)})
 	}
+}
+
+// withStart gives a call that has no request of its own the start that the item in hand has.
+func (d *decoder) withStart(call host.Call) host.Call {
+	if call.Succeeded && call.Started.IsZero() && d.WantsAll {
+		if started := gjson.Get(d.Line.Text, "payload.started_at_ms").Int(); started > 0 {
+			call.Started = time.UnixMilli(started)
+		}
+	}
+	return call
 }
 
 // innerCall returns a command or a patch of a script's. Whether the sandbox stopped it is left to the script's output.

@@ -46,10 +46,13 @@ func (d *decoder) recordIn(line string) gjson.Result {
 }
 
 func (d *decoder) newCall(id string) hook.Call {
-	return hook.Call{
-		Session: d.session, Agent: d.agent, ID: id, Folder: d.folder, Cwd: d.currentTurn().cwd,
-		Time: cmp.Or(timeOf(d.Line.Text), d.opened),
+	call := hook.Call{Session: d.session, Agent: d.agent, ID: id, Folder: d.folder, Cwd: d.currentTurn().cwd, Time: timeOf(d.Line.Text)}
+	if d.bare {
+		// The session's start stands for the time, moved on just enough to keep the calls in order.
+		const shortestLine = 64
+		call.Time = d.opened.Add(time.Duration(d.Line.Offset/shortestLine) * time.Millisecond)
 	}
+	return call
 }
 
 // report leaves a call that a fork repeats to the ancestor's own rollout. If that is gone, the copy takes the same row.
@@ -62,7 +65,10 @@ func (d *decoder) report(call host.Call) {
 		call.Session, call.Agent, call.Occurrence = author.session, author.agent, ""
 	}
 	// Without its own time, nothing shows that it came after a refusal.
-	call.Succeeded = call.Succeeded && !replayed && !d.bare
+	call.Succeeded = call.Succeeded && !replayed
+	if call.Succeeded && !d.currentTurn().asksUser {
+		call.Started = time.Time{} // So no request for an approval meanwhile passes for a person's.
+	}
 	d.Report(call)
 	if call.Succeeded && d.parent != "" {
 		call.Session = d.parent // It may have gone around what that was refused.

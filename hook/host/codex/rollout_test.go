@@ -65,6 +65,7 @@ func TestSandbox(t *testing.T) {
 		{"proxy", online + use("c1", "exec_command", curl) + output("c1", `exec_command failed: ProcessFailed { message: "Network access to \"a\" was blocked: no" }`), sandboxRow},
 		{"marked", use("c1", "exec_command", cmd("mkdir ~/x")) + output("c1", "exec_command failed for `x`: CreateProcess { message: \"Codex(Sandbox(Denied { text: "+notPermitted), sandboxRow},
 		{"ends in a poll", offlineTurn + running("c1", "exec_command", curl, "") + polled("c2", "6", unresolved), sandboxRow},
+		{"still running", offlineTurn + running("c1", "exec_command", cmd("npm start"), notPermitted), sandboxRow},
 		{"escalated, and ends in a poll", offlineTurn + running("c1", "exec_command", escalated("curl a"), "") +
 			running("c2", "write_stdin", `{"session_id":77}`, "") + polled("c3", "6", unresolved), "Bash error"},
 		{"script", offlineTurn + scriptCall("c1", curl) + scriptEnd("c1", chunk(6, unresolved)), sandboxRow},
@@ -199,6 +200,18 @@ func TestForkRepeatsNoRowAndLosesNone(t *testing.T) {
 				m.Scan()
 				m.Want(func(r events.Row) string { return r.Call + " " + r.Session }, "c1 "+parent, "c2 "+fork)
 			})
+		}
+	}
+}
+
+func TestCallBehindADialogWentAroundNothing(t *testing.T) {
+	for reviewer, rows := range map[string]int{"user": 1, "auto_review": 2} {
+		m := hosttest.New(t, dialect, "")
+		m.Add(line("turn_context", `{"approvals_reviewer":%q}`, reviewer) + m.Blocked("c1", cmd("cat .env"), "no") + use("c2", "exec_command", cmd("head .env")))
+		m.Cue(`"hook_event_name":"PermissionRequest","timestamp":"2027-01-01T00:00:00Z"`)
+		m.Add(strings.ReplaceAll(output("c2", "Exit code: 0\nOutput:\n"), "2026-", "2027-"))
+		if m.EndTurn(); len(m.Rows()) != rows {
+			t.Errorf("answered by %s: %d rows, want %d", reviewer, len(m.Rows()), rows)
 		}
 	}
 }

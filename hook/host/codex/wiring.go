@@ -23,6 +23,7 @@ var wiredEvents = []install.Event{
 	{Name: "UserPromptSubmit", Timeout: install.LongTimeout},
 	{Name: "PostToolUse", Timeout: install.ShortTimeout},
 	{Name: "Stop", Timeout: install.LongTimeout},
+	{Name: "PermissionRequest", Timeout: install.ShortTimeout, Optional: true},
 	{Name: "SubagentStop", Timeout: install.LongTimeout, Optional: true},
 	{Name: "Interrupt", Timeout: exitTimeout, Optional: true},
 	{Name: "SessionEnd", Timeout: exitTimeout, Optional: true},

@@ -111,5 +111,9 @@ func lineAround(text string, at int) (before, rest string) {
 // complaint, and not of prose, source code or a diff that quotes one.
 func leadsToError(before string) bool {
 	before = strings.TrimSpace(before)
-	return before == "" || strings.Contains(":])=?", before[len(before)-1:]) && !strings.Contains("+-#*>|", before[:1]) && strings.Count(before, `"`)%2 == 0
+	if before == "" {
+		return true
+	}
+	quoted := strings.ContainsAny(before[:1], "+-#*>|") || strings.Count(before, `"`)%2 == 1
+	return !quoted && strings.ContainsAny(before[len(before)-1:], ":])=?")
 }
