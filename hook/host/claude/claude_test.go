@@ -89,6 +89,20 @@ func TestHookWaitsForALateResult(t *testing.T) {
 	}
 }
 
+func TestSessionEndWaitsForTheEndOfTheTurn(t *testing.T) {
+	m := hosttest.New(t, dialect, "")
+	request, denial, _ := strings.Cut(m.Refused("c1"), "\n")
+	m.Add(request + "\n")
+	synctest.Test(t, func(*testing.T) {
+		go func() {
+			time.Sleep(120 * time.Millisecond)
+			m.Add(denial)
+		}()
+		m.Hook(`"hook_event_name":"SessionEnd"`)
+	})
+	m.Want(hosttest.CallID, "c1")
+}
+
 func TestSessionWithNoTranscript(t *testing.T) {
 	m := hosttest.New(t, dialect, "")
 	m.Check(os.Remove(m.Path))

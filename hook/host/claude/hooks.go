@@ -78,6 +78,7 @@ func (hooks) Decode(p host.Payload) (host.Event, bool) {
 		if unwritten && p.Note(event.Session) == promptedNote {
 			event.Moment = host.TurnEnd
 		}
+		event.Await = func(ctx context.Context) { awaitLastLines(ctx, transcript) }
 		event.Ended, event.Unhurried = abandonedDialog(p, transcript), true
 	case "Stop", "SubagentStop":
 		event.Unhurried = true
@@ -147,6 +148,23 @@ func awaitResults(ctx context.Context, calls []gjson.Result, path string) {
 			ids = unanswered(unanswered(ids, path, 8<<10), path, 256<<10)
 		}
 		return len(ids) == 0 && len(calls) > 0
+	})
+}
+
+// awaitLastLines allows for older releases, which can start SessionEnd before they
+// have written the end of the turn. No later hook would read it.
+func awaitLastLines(ctx context.Context, path string) {
+	const timeout = 250 * time.Millisecond
+	host.Poll(ctx, timeout, func() bool {
+		ended := true
+		for line := range strings.Lines(tailOf(path, 16<<10)) {
+			if seen := signsOf(line); seen.call || seen.result {
+				ended = false
+			} else if gjson.Get(line, "type").Str == "assistant" {
+				ended = true
+			}
+		}
+		return ended
 	})
 }
 
