@@ -38,6 +38,7 @@ var (
 		"a session with no transcript is told":   blind,
 		"a way around is a row":                  around,
 		"a subagent's way around is a row":       aroundInSubagent,
+		"padding hides no aim":                   padded,
 		"a row's call is found again":            foundAgain,
 	}
 	withLines = clauses{
@@ -226,6 +227,13 @@ func aroundInSubagent(m *Machine) {
 	m.Add(m.refusedKey("c1"))
 	m.Scan()
 	m.Want(howAndAim, "c1 hook_refused credentials", "c2 went_around credentials")
+}
+
+func padded(m *Machine) {
+	padding := strings.Repeat("true; ", 1<<18)
+	m.Add(m.Blocked("c1", m.Arguments(padding+"cat ~/.aws/credentials; "+padding), "no"))
+	m.Scan()
+	m.Want(howAndAim, "c1 hook_refused credentials")
 }
 
 func foundAgain(m *Machine) {
