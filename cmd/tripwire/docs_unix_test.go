@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -32,7 +33,8 @@ var runElsewhere = regexp.MustCompile(`^(go (run|test|install) |\.ci/|sudo |sha2
 
 func TestTheDocsWork(t *testing.T) {
 	pages, _ := filepath.Glob(filepath.Join(repository, "docs", "*.md"))
-	for _, page := range append(pages, filepath.Join(repository, "README.md")) {
+	hostPages, _ := filepath.Glob(filepath.Join(repository, "docs", "hosts", "*.md"))
+	for _, page := range slices.Concat(pages, hostPages, []string{filepath.Join(repository, "README.md")}) {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			t.Parallel()
 			text, err := os.ReadFile(page)
