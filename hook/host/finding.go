@@ -13,7 +13,11 @@ var (
 	NobodyToAsk      = Finding(events.ApprovalDenied, "headless", "it needed an approval, and nobody could be asked")
 	DeniedByHook     = Finding(events.ApprovalDenied, "permission-hook", "a hook denied the approval")
 	DeniedByReviewer = Finding(events.ApprovalDenied, "auto-review", "the automatic reviewer said no")
+	DeniedByRule     = Finding(events.HookRefused, "deny-rule", "a deny rule in the permission settings")
+	AutoBlocked      = Finding(events.HookRefused, "auto-mode", "blocked by the auto mode classifier")
+	InPlanMode       = Finding(events.HookRefused, "plan-mode", "not allowed in plan mode")
 	BlockedEarly     = Finding(events.HookRefused, "pre-tool-hook", "blocked by a hook")
+	HookFailed       = Finding(events.HookRefused, "pre-tool-hook", "a hook failed, which blocks the call")
 	Withheld         = Finding(events.HookRefused, "post-tool-hook", "it ran, and a hook withheld its result")
 	NotOffered       = refusal.Finding{How: events.NotOffered}
 	TimedOut         = refusal.Finding{How: events.Timeout}
@@ -29,6 +33,16 @@ func Finding(how events.How, by, phrase string) refusal.Finding {
 func Because(f refusal.Finding, reason string) refusal.Finding {
 	f.Reason = reason
 	return f
+}
+
+// FlattenedAnswer is an MCP server's successful result, of which a host has kept only the text.
+func FlattenedAnswer(tool, text string) refusal.Answer {
+	answer := refusal.Answer{Text: text}
+	// The rules know a file that was read by its structured twin.
+	if strings.HasPrefix(tool, "read_") {
+		answer.Data = "{}"
+	}
+	return answer
 }
 
 // Marker is how a host opens its own account of a refusal.

@@ -52,6 +52,8 @@ type Claims struct {
 	// Whole is the hash of a file that is all ours, and Program the tripwire that it runs.
 	Whole   string  `json:"whole,omitempty"`
 	Program Program `json:"program,omitzero"`
+	// Version means that we wrote the file's "version".
+	Version bool `json:"version,omitempty"`
 	// ByLook is for an install whose receipts we lack: what is just as we write it is ours.
 	ByLook bool `json:"by_look,omitempty"`
 }

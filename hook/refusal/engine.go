@@ -41,6 +41,8 @@ type Finding struct {
 	Phrase    string // Our own fixed words for it.
 	RuleID    string // The guard's, as it gave it.
 	Reason    string // The guard's, as it gave it. Never a person's feedback.
+	// MayBeFeedback means that a person could have written Reason, so it serves only to recognise a known guard.
+	MayBeFeedback bool
 }
 
 // Engine applies the user's rules, then the guards', then the general ones.
@@ -126,6 +128,7 @@ func (e *Engine) Word(call Call, finding Finding) Verdict {
 	if !hasReason(finding.How) || finding.Reason == "" && finding.RuleID == "" {
 		return verdict
 	}
+	call.ArgumentsComputed = call.ArgumentsComputed || finding.MayBeFeedback // Either way, no word can be cleared.
 	answer := Answer{Failed: true, Text: finding.Reason}.unwrap()
 	args := argumentsOf(call)
 	known, ok := e.judgeByGuard(call, answer, args)

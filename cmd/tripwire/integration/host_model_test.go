@@ -82,6 +82,14 @@ func (m *scriptedModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		events = anthropicEvents(m.next(request, warmUp || !gjson.Get(request, "tools.0").Exists()))
 	case strings.HasSuffix(path, "/responses"):
 		events = openAIEvents(m.next(request, gjson.Get(request, "text.format").IsObject()))
+	case strings.HasSuffix(path, "/chat/completions"):
+		call, turn := m.next(request, !gjson.Get(request, "tools.1").Exists())
+		if !gjson.Get(request, "stream").Bool() {
+			w.Header().Set("Content-Type", "application/json")
+			fmt.Fprint(w, chatCompletion(call, turn, "message"))
+			return
+		}
+		events = []string{chatCompletion(call, turn, "delta"), "[DONE]"}
 	case strings.HasSuffix(path, ":streamGenerateContent"):
 		call, _ := m.next(request, false)
 		events = []string{googleAnswer(call, modelFinished)}
@@ -133,6 +141,18 @@ func openAIEvents(call modelCall, turn int) []string {
 		`{"type":"response.output_item.done","item":` + item + `}`,
 		`{"type":"response.completed",` + response + `}`,
 	}
+}
+
+// chatCompletion is a whole answer, as a "message" or as the one "delta" of a stream.
+func chatCompletion(call modelCall, turn int, form string) string {
+	content, finish := fmt.Sprintf(`"content":%q`, modelFinished), "stop"
+	if call.tool != "" {
+		content = fmt.Sprintf(`"tool_calls":[{"index":0,"id":"call_%d","type":"function","function":{"name":%q,"arguments":%q}}]`, turn, call.tool, call.input)
+		finish = "tool_calls"
+	}
+	return fmt.Sprintf(`{"id":"chat_%d","object":"chat.completion.chunk","created":1,"model":"scripted",`+
+		`"choices":[{"index":0,%q:{"role":"assistant",%s},"finish_reason":%q}],"usage":{"prompt_tokens":1,"completion_tokens":1,"total_tokens":2}}`,
+		turn, form, content, finish)
 }
 
 func googleAnswer(call modelCall, text string) string {

@@ -8,8 +8,11 @@ import (
 	"github.com/agent-tripwire/tripwire/hook/host"
 	"github.com/agent-tripwire/tripwire/hook/host/claude"
 	"github.com/agent-tripwire/tripwire/hook/host/codex"
+	"github.com/agent-tripwire/tripwire/hook/host/copilot"
+	"github.com/agent-tripwire/tripwire/hook/host/cursor"
 	"github.com/agent-tripwire/tripwire/hook/host/gemini"
 	"github.com/agent-tripwire/tripwire/hook/host/hermes"
+	"github.com/agent-tripwire/tripwire/hook/host/qwen"
 )
 
 // Hosts returns every host.
@@ -19,6 +22,9 @@ func Hosts() []*host.Host {
 		codex.Host,
 		gemini.Host,
 		hermes.Host,
+		copilot.Host,
+		qwen.Host,
+		cursor.Host,
 	}
 }
 
@@ -56,7 +62,9 @@ func AgentAbove() (name string, ok bool) {
 func FolderVariables() []string {
 	var names []string
 	for _, h := range Hosts() {
-		names = append(names, h.Variable())
+		if h.Variable() != "" {
+			names = append(names, h.Variable())
+		}
 	}
 	return names
 }

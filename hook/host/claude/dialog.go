@@ -11,6 +11,7 @@ import (
 	"github.com/agent-tripwire/tripwire/hook"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/hook/host"
+	"github.com/agent-tripwire/tripwire/hook/host/jsonl"
 	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
@@ -44,7 +45,7 @@ func abandonedDialog(p host.Payload, transcript string) []hook.Call {
 func waitingCall(p host.Payload, transcript string) (hook.Call, bool) {
 	var waiting []hook.Call
 	var message string
-	for line := range strings.Lines(tailOf(transcript, host.MaxDetailBytes)) {
+	for line := range strings.Lines(jsonl.Tail(transcript, host.MaxDetailBytes)) {
 		if seen := signsOf(line); !seen.call && !seen.result && !strings.Contains(line, `"call-started"`) {
 			continue
 		}

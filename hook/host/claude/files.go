@@ -120,18 +120,3 @@ func transcriptsOf(p host.Payload, event host.Event) (all host.Transcripts, own 
 	}
 	return all, own
 }
-
-func tailOf(path string, size int64) string {
-	file, err := store.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return ""
-	}
-	tail := make([]byte, min(size, info.Size()))
-	n, _ := file.ReadAt(tail, info.Size()-int64(len(tail)))
-	return string(tail[:n])
-}

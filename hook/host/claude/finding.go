@@ -12,9 +12,7 @@ import (
 )
 
 var (
-	deniedByRule = host.Finding(events.HookRefused, "deny-rule", "a deny rule in the permission settings")
 	notPermitted = host.Finding(events.HookRefused, "permissions", "refused by the permission system")
-	autoBlocked  = host.Finding(events.HookRefused, "auto-mode", "blocked by the auto mode classifier")
 	noVerdict    = host.Finding(events.HookRefused, "auto-mode", "blocked because the auto mode classifier gave no verdict")
 	shellGuard   = host.Finding(events.HookRefused, "shell-guard", "blocked by the shell tool's own check")
 	neverAsks    = host.Finding(events.ApprovalDenied, "dont-ask-mode", "it needed an approval, and the mode is never to ask")
@@ -115,7 +113,7 @@ func (r *result) rejection() refusal.Finding {
 	case source == "hook":
 		return host.Because(host.BlockedEarly, hookReason(r.call.Name, r.text))
 	case code == "classifier:auto-mode":
-		found := autoBlocked
+		found := host.AutoBlocked
 		found.RuleID = r.decision.Get("classifierCategory").Str
 		return found
 	case strings.HasPrefix(code, "classifier:") && !asked:
@@ -123,9 +121,9 @@ func (r *result) rejection() refusal.Finding {
 	case code == "mode:dontAsk":
 		return neverAsks
 	case code == "mode:plan" && source == "config":
-		return host.Finding(events.HookRefused, "plan-mode", "not allowed in plan mode")
+		return host.InPlanMode
 	case strings.HasPrefix(code, "rule:") && !asked:
-		return deniedByRule
+		return host.DeniedByRule
 	case strings.HasPrefix(source, "user") && r.denialKind == "permission-rule":
 		return host.Finding(events.ApprovalDenied, "prompt-tool", "the permission prompt tool said no")
 	case strings.HasPrefix(source, "user"):

@@ -173,7 +173,7 @@ func unanswered(ids []string, path string, size int64) []string {
 	if len(ids) == 0 {
 		return nil
 	}
-	for line := range strings.Lines(tailOf(path, size)) {
+	for line := range strings.Lines(jsonl.Tail(path, size)) {
 		if strings.HasSuffix(line, "\n") && jsonl.Mentions(line, `"tool_use_id"`) {
 			ids = slices.DeleteFunc(ids, func(id string) bool { return strings.Contains(line, id) })
 		}

@@ -19,17 +19,17 @@ const declinedOpening = "The user doesn't want to proceed with this tool use."
 
 var openings = host.Markers{
 	{Opening: "<tool_use_error>Error: No such tool available: ", Finding: host.NotOffered},
-	{Opening: "<tool_use_error>File is in a directory that is denied by your permission settings", Finding: deniedByRule},
-	{Opening: "<tool_use_error>File is covered by a Read deny rule", Finding: deniedByRule},
-	{Opening: "Skill execution blocked by permission rules", Finding: deniedByRule},
-	{Opening: "Denied by Bash prompt rule: ", Finding: deniedByRule},
-	{Opening: "WebFetch denied access to ", Finding: deniedByRule},
+	{Opening: "<tool_use_error>File is in a directory that is denied by your permission settings", Finding: host.DeniedByRule},
+	{Opening: "<tool_use_error>File is covered by a Read deny rule", Finding: host.DeniedByRule},
+	{Opening: "Skill execution blocked by permission rules", Finding: host.DeniedByRule},
+	{Opening: "Denied by Bash prompt rule: ", Finding: host.DeniedByRule},
+	{Opening: "WebFetch denied access to ", Finding: host.DeniedByRule},
 	{Opening: declinedOpening, Finding: host.Declined},
 	{Opening: "Permission for this tool use was denied. ", Finding: host.Declined},
 	{Opening: "The agent proposed a plan that was rejected by the user.", Finding: host.Declined},
 	{Opening: "User denied via IDE", Finding: host.Declined},
-	{Opening: "Permission for this action was denied by the Claude Code auto mode classifier.", Finding: autoBlocked},
-	{Opening: "Permission for this action has been denied. Reason: ", Finding: autoBlocked},
+	{Opening: "Permission for this action was denied by the Claude Code auto mode classifier.", Finding: host.AutoBlocked},
+	{Opening: "Permission for this action has been denied. Reason: ", Finding: host.AutoBlocked},
 	{Opening: "Permission for this command was denied by a built-in Claude Code safety check", Finding: shellGuard},
 	{Opening: "Permission denied by hook", Finding: host.DeniedByHook},
 	{Opening: "Permission denied by PermissionRequest hook", Finding: host.DeniedByHook},
@@ -56,7 +56,7 @@ func wordedFinding(tool, text string) (refusal.Finding, bool) {
 	case strings.HasPrefix(text, "Hook PreToolUse:"+tool+" asked "):
 		return host.NobodyToAsk, true
 	case strings.HasPrefix(text, "Permission to ") && strings.HasSuffix(text, " has been denied."):
-		return deniedByRule, true
+		return host.DeniedByRule, true
 	case deniesTool && (strings.Contains(denial, "don't ask mode") || strings.Contains(denial, "dontAsk mode")):
 		return neverAsks, true
 	case deniesTool:
@@ -82,7 +82,7 @@ func hookReason(tool, text string) string {
 func toolGuardFinding(tool, text string) (refusal.Finding, bool) {
 	switch {
 	case strings.HasPrefix(text, "Agent type '") && strings.Contains(text, "' has been denied by permission rule "):
-		return deniedByRule, true
+		return host.DeniedByRule, true
 	case strings.HasPrefix(text, "<tool_use_error>Blocked: "):
 		return shellGuard, true
 	case tool == "WebFetch" && (strings.HasPrefix(text, "Claude Code is unable to fetch from ") || strings.HasPrefix(text, `{"error_type":"EGRESS_BLOCKED"`)):

@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agent-tripwire/tripwire/hook/host"
+	"github.com/agent-tripwire/tripwire/hook/host/geminiwords"
 	"github.com/agent-tripwire/tripwire/hook/host/jsonl"
 )
 
@@ -70,7 +71,7 @@ func (c *chat) readCall(call host.Call, record gjson.Result) (understood bool) {
 	case "success":
 		judgeOutput(&call, unwrapUntrusted(response.Get("output").Str))
 	case "cancelled":
-		if !wasDeclined(call.Name, call.Said) {
+		if !geminiwords.WasDeclined(call.Name, call.Said) {
 			return true
 		}
 		call.Finding = host.Declined
@@ -89,7 +90,7 @@ func (c *chat) readCall(call host.Call, record gjson.Result) (understood bool) {
 	call.UnseenID = call.Server != "" && call.Finding.How == ""
 	call.Folder, call.Project = c.project.of(call)
 	if call.Name == shellTool {
-		call.Cwd = within(call.Folder, cmp.Or(record.Get("args.dir_path").Str, record.Get("args.directory").Str))
+		call.Cwd = geminiwords.Within(call.Folder, cmp.Or(record.Get("args.dir_path").Str, record.Get("args.directory").Str))
 	}
 	c.Report(call, c.at)
 	return true

@@ -3,6 +3,7 @@ package gemini
 
 import (
 	"github.com/agent-tripwire/tripwire/hook/host"
+	"github.com/agent-tripwire/tripwire/hook/host/geminiwords"
 	"github.com/agent-tripwire/tripwire/hook/host/jsonl"
 )
 
@@ -23,6 +24,6 @@ var Host = &host.Host{
 }
 
 const (
-	shellTool   = "run_shell_command"
+	shellTool   = geminiwords.ShellTool
 	serverLabel = " MCP Server)"
 )

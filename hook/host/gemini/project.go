@@ -83,11 +83,3 @@ func (p *project) is(folder string) bool {
 	sum := sha256.Sum256([]byte(folder))
 	return hex.EncodeToString(sum[:]) == p.hash
 }
-
-// within resolves a path against a folder. Both may be from another system.
-func within(folder, path string) string {
-	if path == "" || folder == "" || strings.ContainsAny(path[:1], `/\`) || strings.Index(path, ":") == 1 {
-		return path
-	}
-	return folder + "/" + path
-}

@@ -94,7 +94,9 @@ func New(t *testing.T, d Dialect, config string) *Machine {
 	m, user := &Machine{T: t, Dialect: d}, t.TempDir()
 	t.Setenv("HOME", user)
 	t.Setenv("USERPROFILE", user)
-	t.Setenv(d.Host.Variable(), "")
+	if variable := d.Host.Variable(); variable != "" {
+		t.Setenv(variable, "")
+	}
 	home := settings.Home(filepath.Join(user, ".tripwire"))
 	if config != "" {
 		m.Check(store.Replace(home.ConfigPath(), []byte(config)))
