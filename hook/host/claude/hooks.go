@@ -157,7 +157,7 @@ func awaitLastLines(ctx context.Context, path string) {
 	const timeout = 250 * time.Millisecond
 	host.Poll(ctx, timeout, func() bool {
 		ended := true
-		for line := range strings.Lines(tailOf(path, 16<<10)) {
+		for line := range strings.Lines(jsonl.Tail(path, 16<<10)) {
 			if seen := signsOf(line); seen.call || seen.result {
 				ended = false
 			} else if gjson.Get(line, "type").Str == "assistant" {
