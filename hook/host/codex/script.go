@@ -43,7 +43,7 @@ func (d *decoder) readScript(asked request, output gjson.Result) {
 			s.refuse(shellTool, s.argumentsThatThrew(shellTool, ""), host.Declined)
 		}
 	}
-	results, commands := s.readParts(parts), d.commandsOf(s.source)
+	results, commands := s.readParts(parts), s.commandsAndPolls(d.polledBy)
 	succeeded := s.readResults(d.currentTurn(), commands, results)
 	for _, call := range s.refusals {
 		d.report(call)
@@ -120,20 +120,19 @@ func (s *script) readResults(under *turn, commands []command, results []sandbox.
 	if len(commands) == 0 {
 		return nil
 	}
+	ran, inOrder := joined(commands), len(commands) == len(results)
 	for i, came := range results {
-		ran := joined(commands)
-		if len(commands) == len(results) {
+		if inOrder {
 			ran = commands[i]
 		}
-		arguments := ran.arguments()
-		if ran.line == "" {
-			arguments = s.Arguments
-		}
 		switch denied, complaint := under.denial(ran, came); {
-		case under.gotThrough(ran, came) && len(commands) == len(results) && ran.line != "":
+		case inOrder && ran.line != "" && under.gotThrough(ran, came):
 			succeeded = append(succeeded, ran)
-		case denied.How != "" && !slices.ContainsFunc(judged, func(output string) bool { return strings.Contains(output, complaint) }):
-			s.refuse(shellTool, arguments, denied)
+		case denied.How == "", slices.ContainsFunc(judged, func(output string) bool { return strings.Contains(output, complaint) }):
+		case ran.line == "":
+			s.refuse(shellTool, s.Arguments, denied)
+		default:
+			s.refuse(shellTool, ran.arguments(), denied)
 		}
 	}
 	return succeeded
@@ -187,8 +186,9 @@ func (s *script) argumentsThatThrew(tool, text string) string {
 	case tool == patchTool && quoted != "":
 		return quoted
 	case !isShellTool(tool):
+		oneOfSeveral := strings.Count(s.Arguments, "tools."+tool+"(") == 1 && len(s.tools()) > 1
 		for name, arguments := range s.calls {
-			if name == tool && strings.Count(s.Arguments, "tools."+tool+"(") == 1 && len(s.tools()) > 1 {
+			if name == tool && oneOfSeveral {
 				return "await tools." + tool + "(" + arguments
 			}
 		}

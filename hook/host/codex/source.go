@@ -59,22 +59,20 @@ func literalsIn(arguments string) map[string]string {
 	return fields
 }
 
-// commandAt returns the command of one of the script's calls of the shell.
-func (s source) commandAt(arguments string) command {
-	fields := literalsIn(arguments)
-	c := command{line: fields["cmd"] + fields["command"], workdir: fields["workdir"], escalates: mentionsEscalation(arguments)}
-	if c.line == "" {
-		c.escalates = mentionsEscalation(string(s))
-	}
-	return c
-}
-
 // commands returns the script's calls of the shell, in order.
-func (s source) commands() []command {
+func (s source) commands() []command { return s.commandsAndPolls(nil) }
+
+// commandsAndPolls has the commands that the script polls among them, unless polled is nil.
+func (s source) commandsAndPolls(polled func(arguments string) command) []command {
 	var commands []command
+	mayEscalate := mentionsEscalation(string(s))
 	for tool, arguments := range s.calls {
 		if isShellTool(tool) {
-			commands = append(commands, s.commandAt(arguments))
+			fields := literalsIn(arguments)
+			line := fields["cmd"] + fields["command"]
+			commands = append(commands, command{line, fields["workdir"], mentionsEscalation(arguments) || line == "" && mayEscalate})
+		} else if tool == inputTool && polled != nil {
+			commands = append(commands, polled(arguments))
 		}
 	}
 	return commands
@@ -100,19 +98,7 @@ func (d *decoder) lastScript() source {
 	return ""
 }
 
-// commandsOf is [source.commands], and has the commands that the script polls too.
-func (d *decoder) commandsOf(s source) []command {
-	var commands []command
-	for tool, arguments := range s.calls {
-		if isShellTool(tool) {
-			commands = append(commands, s.commandAt(arguments))
-		} else if tool == inputTool {
-			commands = append(commands, d.polledBy(arguments))
-		}
-	}
-	return commands
-}
-
+// polledBy returns the command that a script's call of inputTool is about.
 func (d *decoder) polledBy(arguments string) command {
 	id := literalsIn(arguments)["session_id"]
 	if id == "" {
@@ -133,8 +119,9 @@ func joined(commands []command) command {
 		all.escalates = all.escalates && c.escalates
 		lines = append(lines, c.line)
 	}
-	if all.line = ""; !slices.Contains(lines, "") {
-		all.line = strings.Join(lines, "\n")
+	all.line = strings.Join(lines, "\n")
+	if slices.Contains(lines, "") {
+		all.line = ""
 	}
 	return all
 }
