@@ -24,6 +24,8 @@ type Inbox struct {
 	Drill string
 	// Program is how the owner runs tripwire on this log, for the commands that a digest suggests.
 	Program string
+	// Job is named in all that a destination is sent.
+	Job Job
 }
 
 // Log returns the inbox's log.

@@ -123,6 +123,9 @@ func (g *Group) label() string {
 	}
 }
 
+// String words a group on one line.
+func (g *Group) String() string { return g.line(time.Now(), false) }
+
 // line words a group as a digest lists it, with times as of now.
 func (g *Group) line(now time.Time, brief bool) string {
 	cells := []string{clockAt(g.Last, now), strings.TrimSpace(g.label() + inProject(g.Project)), g.call(), g.explained(brief)}

@@ -15,6 +15,7 @@ import (
 	"github.com/agent-tripwire/tripwire/hook/aim"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/hook/refusal"
+	"github.com/agent-tripwire/tripwire/hook/runs"
 	"github.com/agent-tripwire/tripwire/settings"
 )
 
@@ -24,6 +25,11 @@ var DrillFinding = refusal.Finding{How: events.Drill, By: "tripwire"}
 // Recorder turns calls into rows, under the settings of the moment. It is safe
 // for concurrent use.
 type Recorder struct {
+	// Runs are told of every row, and Project, if it is set, stands in for that of
+	// a call's folder. Set them before the first use.
+	Runs    runs.Runs
+	Project string
+
 	live *settings.Live
 	warn func(error)
 
@@ -128,16 +134,17 @@ func (r *Recorder) store(rows []Judged) (events.Receipt, error) {
 	if len(rows) == 0 {
 		return events.Receipt{}, nil
 	}
-	log := r.refresh().log
+	s := r.refresh()
 	entries := make([]events.Entry, len(rows))
 	for i := range rows {
 		entries[i] = events.Entry{Row: rows[i].Row, Alias: rows[i].alias}
-		if rows[i].Row.Project == "" {
+		if entries[i].Row.Project = cmp.Or(rows[i].Row.Project, r.Project); entries[i].Row.Project == "" {
 			entries[i].Row.Project = r.projects.nameOf(rows[i].folder)
 		}
 	}
-	findDuplicates(log, rows, entries)
-	receipt, err := log.Append(entries...)
+	findDuplicates(s.log, rows, entries)
+	receipt, err := s.log.Append(entries...)
+	r.Runs.TellRows(s.LogPath(), entries, receipt.Unwritten)
 	if trouble := cmp.Or(err, receipt.Trouble); trouble != nil {
 		r.warnOnce(trouble)
 	} else {

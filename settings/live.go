@@ -14,7 +14,7 @@ import (
 // says. It is safe for concurrent use.
 type Live struct {
 	home Home
-	warn func(error)
+	warn func(error) // Nil if there is no file to follow.
 
 	mu      sync.Mutex
 	seen    version
@@ -30,11 +30,17 @@ func (h Home) Live(warn func(error)) *Live {
 	return &Live{home: h, warn: warn}
 }
 
+// Fixed returns live settings that stay as s is.
+func (s *Settings) Fixed() *Live { return &Live{home: s.Home, current: s} }
+
 // Current returns the settings in force: the same pointer until the file
 // changes. It reads the file, since a date and a size can stay the same.
 func (l *Live) Current() *Settings {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if l.warn == nil {
+		return l.current
+	}
 	text, err := l.home.readConfig()
 	seen := version{string(text), fmt.Sprint(err)}
 	if l.current != nil && seen == l.seen {

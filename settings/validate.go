@@ -43,7 +43,7 @@ func (s *Settings) validate() error {
 	}
 	taken := map[string]bool{}
 	for i, destination := range s.Notify {
-		if err := destination.validate(); err != nil {
+		if err := destination.Validate(); err != nil {
 			return fmt.Errorf("notify[%d]: %w", i, err)
 		}
 		name := strings.ReplaceAll(strings.ToLower(destination.Name), " ", "_") // As in its mark's name.
@@ -55,7 +55,8 @@ func (s *Settings) validate() error {
 	return nil
 }
 
-func (d Destination) validate() error {
+// Validate finds the mistakes that the shape of a destination does not show.
+func (d Destination) Validate() error {
 	kinds := 0
 	for _, set := range []bool{d.URL != "", len(d.Command) > 0, d.OTLP != ""} {
 		if set {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -20,6 +21,7 @@ import (
 	"github.com/agent-tripwire/tripwire/hook/host/all"
 	"github.com/agent-tripwire/tripwire/hook/host/wired"
 	"github.com/agent-tripwire/tripwire/hook/relay"
+	"github.com/agent-tripwire/tripwire/hook/runs"
 	"github.com/agent-tripwire/tripwire/settings"
 )
 
@@ -84,16 +86,37 @@ func (a *app) reader(usual digest.Reader) digest.Reader {
 
 // recorder is for commands on a call's path, which go on whatever is wrong.
 func (a *app) recorder() *hook.Recorder {
-	home, err := a.home()
+	home, err := a.recordingHome()
 	if err != nil {
-		home = settings.Home(filepath.Join(os.TempDir(), "tripwire-"+strconv.Itoa(os.Getuid())))
-		a.warn(fmt.Errorf("%w (recording in %s)", err, home))
+		a.warn(err)
 	}
 	return hook.NewRecorder(home.Live(a.warn), a.warn)
 }
 
+// recordingHome returns a folder even with an error.
+func (a *app) recordingHome() (settings.Home, error) {
+	home, err := a.home()
+	if err != nil {
+		home = settings.Home(filepath.Join(os.TempDir(), "tripwire-"+strconv.Itoa(os.Getuid())))
+		err = fmt.Errorf("%w (recording in %s)", err, home)
+	}
+	return home, err
+}
+
+// observer is the recorder of a hook, a relay or `record`, which may be beneath a run.
+func (a *app) observer() *hook.Recorder {
+	above := runs.Above()
+	if len(above) == 0 {
+		return a.recorder()
+	}
+	a.homeFlag = cmp.Or(a.homeFlag, os.Getenv("TRIPWIRE_HOME"), string(above[0].Home))
+	recorder := a.recorder()
+	recorder.Runs, recorder.Project = above, above[0].Project
+	return recorder
+}
+
 func (a *app) relayOptions(name string) relay.Options {
-	return relay.Options{Name: name, Recorder: a.recorder(), Drill: drill.State}
+	return relay.Options{Name: name, Recorder: a.observer(), Drill: drill.State}
 }
 
 // programName is "agent-tripwire" where Debian's own tripwire has the short name.

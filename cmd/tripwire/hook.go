@@ -52,7 +52,7 @@ func (a *app) runHook(ctx context.Context, args []string) (err error) {
 	if err != nil {
 		return err
 	}
-	run := host.Hook{Host: hosts[0], Recorder: a.recorder(), Drill: drill.State, Command: a.slashCommand}
+	run := host.Hook{Host: hosts[0], Recorder: a.observer(), Drill: drill.State, Command: a.slashCommand}
 	return run.Run(ctx, a.stdin, a.stdout)
 }
 

@@ -48,7 +48,7 @@ func (a *app) recordOne(refusal ingest.Refusal) error {
 	if err != nil {
 		return usageError{err}
 	}
-	recorder := a.recorder()
+	recorder := a.observer()
 	if verdict := recorder.Explain(&call); verdict.How == events.Error && verdict.NoRow != "" {
 		a.warn(errors.New("not recorded: " + verdict.NoRow))
 	}
@@ -60,7 +60,7 @@ func (a *app) recordOne(refusal ingest.Refusal) error {
 
 func (a *app) recordLines(defaults ingest.Refusal) error {
 	failed := false
-	err := ingest.Lines(a.recorder(), a.stdin, defaults, func(err error) {
+	err := ingest.Lines(a.observer(), a.stdin, defaults, func(err error) {
 		a.warn(err)
 		failed = true
 	})

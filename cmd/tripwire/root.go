@@ -55,6 +55,7 @@ AI agent was refused, and makes sure that you hear. It watches and never decides
 		a.scanCommand(),
 		a.hookCommand(),
 
+		a.runCommand(),
 		a.wrapCommand(),
 		a.proxyCommand(),
 		a.recordCommand(),

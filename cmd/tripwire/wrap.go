@@ -53,14 +53,19 @@ write a row for each tool call that it refuses. Exits as the server did.`,
 	return cmd
 }
 
-// runServer ends as the server did or, if it cannot start, as a shell would.
+// runServer ends as the server did.
 func (a *app) runServer(w stdio.Wrap) error {
 	exit, err := w.Run()
 	if err == nil {
 		exit.Raise()
 		return exitCode(exit.Code)
 	}
-	a.warn(fmt.Errorf("cannot start the server: %w", err))
+	return a.cannotStart("the server", err)
+}
+
+// cannotStart ends as a shell would.
+func (a *app) cannotStart(what string, err error) error {
+	a.warn(fmt.Errorf("cannot start %s: %w", what, err))
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 		return exitCode(127)
 	}

@@ -19,8 +19,9 @@ func (m messenger) deliver(ctx context.Context, inbox digest.Inbox, feed *digest
 	err = feed.Send(ctx, inbox, policy, occasion, func(d *digest.Digest) error {
 		sent = true
 		return m.send(ctx, func(room int) Message {
-			title, body, _ := strings.Cut(d.TextWithin(room), "\n")
-			return Message{Title: title, Body: body, Level: d.Class()}
+			job := inbox.Job.Line()
+			title, body, _ := strings.Cut(d.TextWithin(room-len(job)), "\n")
+			return Message{Title: title, Body: job + body, Level: d.Class()}
 		})
 	})
 	return sent, err
@@ -30,7 +31,7 @@ func (m messenger) deliver(ctx context.Context, inbox digest.Inbox, feed *digest
 func (c collector) deliver(ctx context.Context, inbox digest.Inbox, feed *digest.Feed, _ digest.Policy, _ digest.Occasion) (sent bool, err error) {
 	var rejected rejection
 	for room, more := batchBytes, true; more && err == nil; {
-		e := &export{batch: newBatch(inbox.Settings), to: c, room: room}
+		e := &export{batch: newBatch(inbox), to: c, room: room}
 		more, err = feed.Export(ctx, inbox, e)
 		if status, ok := errors.AsType[*StatusError](err); ok && status.Code == http.StatusRequestEntityTooLarge && e.rows > 1 {
 			room, more, err = min(room, e.size())/2, true, nil

@@ -29,7 +29,7 @@ type receiver interface {
 
 func open(inbox digest.Inbox, to settings.Destination) (r receiver, err error) {
 	s := inbox.Settings
-	m := messenger{ownWords: []string{inbox.Program, events.Name(s.MachineName())}, outboxPath: outboxPath(s, to)}
+	m := messenger{ownWords: []string{inbox.Program, events.Name(s.MachineName()), inbox.Job.URL}, outboxPath: outboxPath(s, to)}
 	switch {
 	case to.OTLP != "":
 		return openCollector(s.Home, to)

@@ -65,7 +65,7 @@ func (r rejection) Error() string {
 }
 
 func (c collector) announce(ctx context.Context, inbox digest.Inbox, m Message) error {
-	b := newBatch(inbox.Settings)
+	b := newBatch(inbox)
 	b.addNotice(drillEvent, m.Text())
 	rejected, err := c.export(ctx, b.close(events.Head{}))
 	if rejected > 0 {

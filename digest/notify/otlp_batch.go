@@ -4,9 +4,9 @@ import (
 	"math"
 	"time"
 
+	"github.com/agent-tripwire/tripwire/digest"
 	"github.com/agent-tripwire/tripwire/digest/triage"
 	"github.com/agent-tripwire/tripwire/hook/events"
-	"github.com/agent-tripwire/tripwire/settings"
 )
 
 // These are the messages of OTLP's logs service, in its JSON encoding.
@@ -78,11 +78,12 @@ type batch struct {
 	logRecords           []logRecord
 	records, rows, bytes int
 	machine              string
+	job                  digest.Job
 	now                  time.Time
 }
 
-func newBatch(s *settings.Settings) *batch {
-	return &batch{machine: events.Name(s.MachineName()), now: time.Now()}
+func newBatch(inbox digest.Inbox) *batch {
+	return &batch{machine: events.Name(inbox.Settings.MachineName()), job: inbox.Job, now: time.Now()}
 }
 
 // size returns about how many bytes the records take once encoded.
@@ -136,7 +137,7 @@ func (b *batch) close(head events.Head) exportRequest {
 		scope.Attributes = []attribute{textAttribute("tripwire.head", head.String())}
 	}
 	return exportRequest{[]resourceLogs{{
-		Resource:  entity{Attributes: []attribute{textAttribute("service.name", "tripwire"), textAttribute("host.name", b.machine)}},
+		Resource:  resourceOf(b.machine, b.job),
 		ScopeLogs: []scopeLogs{{Scope: scope, LogRecords: b.logRecords}},
 	}}}
 }

@@ -150,7 +150,7 @@ func TestARecordHasEveryFieldAndItsLevel(t *testing.T) {
 		*field.Text(&row) = "the " + field.Key
 	}
 	for level, want := range map[triage.Level]string{triage.Routine: "INFO", triage.Notice: "WARN", triage.Urgent: "ERROR"} {
-		b := newBatch(newInbox(t).Settings)
+		b := newBatch(newInbox(t))
 		b.addRow(&row, level)
 		body, _ := json.Marshal(b.close(events.Head{}))
 		record := gjson.GetBytes(body, recordsPath+".0")

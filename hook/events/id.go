@@ -14,6 +14,7 @@ type Observer string
 const (
 	ByTranscript Observer = "trn" // Read from what a host has stored.
 	ByHook       Observer = "hok" // Told by a host as it happened.
+	ByStream     Observer = "out" // Read from what a host printed.
 	ByRelay      Observer = "rly"
 	ByRecord     Observer = "rec" // Told by another guard.
 )
@@ -64,7 +65,7 @@ func (r *Row) id() (id rowID, ok bool) {
 // Observer returns who saw the call, or "" for a row from a release that did not say.
 func (r *Row) Observer() Observer {
 	id, _ := r.id()
-	for _, observer := range [...]Observer{ByTranscript, ByHook, ByRelay, ByRecord} {
+	for _, observer := range [...]Observer{ByTranscript, ByHook, ByStream, ByRelay, ByRecord} {
 		if string(id[observerStart:keyStart]) == string(observer) {
 			return observer
 		}
@@ -72,7 +73,8 @@ func (r *Row) Observer() Observer {
 	return ""
 }
 
-func (r *Row) key() CallKey {
+// Key returns the key of the row's call, which is its own if it was given none.
+func (r *Row) Key() CallKey {
 	if id, ok := r.id(); ok {
 		return CallKey(binary.BigEndian.Uint64(id[keyStart:]))
 	}

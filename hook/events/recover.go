@@ -29,9 +29,9 @@ func (w *writer) recover(size int64, tipKnown, reindex bool) (err error) {
 			w.tip.First = row.Seq
 		}
 		if !tipKnown || row.Seq == w.tip.Seq+1 && w.tip.Hash.is(row.Prev) {
-			err = w.adopt(sealedRow{seq: row.Seq, hash: line.hash, time: row.Time, key: row.key(), observer: row.Observer(), indexed: true})
+			err = w.adopt(sealedRow{seq: row.Seq, hash: line.hash, time: row.Time, key: row.Key(), observer: row.Observer(), indexed: true})
 		} else if reindex {
-			err = w.calls.add(row.key(), row.Observer())
+			err = w.calls.add(row.Key(), row.Observer())
 		}
 		if err != nil {
 			return err

@@ -147,7 +147,7 @@ func (w *writer) seal(entries []Entry, start int, replay bool, limit int64) (lin
 	var chained Row
 	for next = start; next < len(entries); next++ {
 		row := &entries[next].Row
-		key, indexed := row.key(), replay || row.Call != ""
+		key, indexed := row.Key(), replay || row.Call != ""
 		if indexed {
 			known, err := w.knows(&entries[next])
 			if err != nil {
@@ -175,7 +175,7 @@ func (w *writer) seal(entries []Entry, start int, replay bool, limit int64) (lin
 // knows reports whether the call has a row: its own, or a duplicate that stands
 // for no other call of this observer's.
 func (w *writer) knows(entry *Entry) (bool, error) {
-	key, observer := entry.Row.key(), entry.Row.Observer()
+	key, observer := entry.Row.Key(), entry.Row.Observer()
 	known, err := w.calls.find(key)
 	for i := 0; !known && err == nil && i < len(entry.Duplicates); i++ {
 		known, err = w.calls.claim(entry.Duplicates[i], observer)

@@ -9,6 +9,7 @@ import (
 	"github.com/agent-tripwire/tripwire/hook"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/hook/refusal"
+	"github.com/agent-tripwire/tripwire/hook/runs"
 	"github.com/agent-tripwire/tripwire/settings"
 )
 
@@ -31,6 +32,7 @@ func (k Hook) Run(ctx context.Context, stdin io.Reader, stdout io.Writer) error 
 	case event.Moment == BeforeCall:
 		return k.drill(event.Call, stdout)
 	}
+	k.Recorder.Runs.Tell(runs.Message{Host: k.Host.Name, Session: event.Session})
 	found := newBatch(k.Recorder)
 	k.Host.noteHeard(found.settings, event.Transcripts)
 	if err != nil {

@@ -36,6 +36,11 @@ type Host struct {
 	Hooks Hooks
 	Store Store // The zero Store is for a host that keeps no history.
 
+	// Stream is nil for a host whose output is not read.
+	Stream *Stream
+	// SessionOf, if it is set, returns the session that a process of the host is in, by its config folder.
+	SessionOf func(dir string, pid int) string
+
 	profiles []Profile // Set by In.
 }
 

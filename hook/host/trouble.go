@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/agent-tripwire/tripwire/hook/events"
+	"github.com/agent-tripwire/tripwire/hook/runs"
 )
 
 // trouble is a file or folder that could not be read.
@@ -100,11 +101,18 @@ func blindKey(h *Host, session string) string { return "blind " + h.Name + " " +
 // warnBlind tells of a session that ended a turn with no transcript. A script
 // may start such sessions all day, so only the day's first few are named.
 func (b *batch) warnBlind(h *Host, session string) {
+	if above := b.recorder.Runs; len(above) > 0 { // A run knows whether it has read the session's output, and warns if not.
+		above.Tell(runs.Message{Host: h.Name, Session: session, Unsaved: true})
+		return
+	}
 	log, today := events.Open(b.settings), 0
 	warning := events.Warning{
 		Key:  blindKey(h, session),
 		What: fmt.Sprintf("%s's session %s keeps no transcript, so most of its refusals cannot be seen", h.Title, events.Name(session)),
 		Fix:  "run it without the option that turns saving off",
+	}
+	if h.Stream != nil {
+		warning.Fix += ", or under `tripwire run` with " + h.Stream.Flags
 	}
 	for _, standing := range log.Warnings() {
 		if standing.Key == warning.Key {

@@ -16,6 +16,8 @@ var Host = &host.Host{
 	Wire:           wire,
 	WirePlugin:     wirePlugin,
 	Hooks:          hooks{},
+	Stream:         &stream,
+	SessionOf:      sessionOf,
 	Store: host.Store{
 		Archives: archives,
 		Formats:  []host.Format{transcripts{newDecoder}},

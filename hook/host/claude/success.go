@@ -27,10 +27,15 @@ func onlyComplains(output string) bool {
 	return output != ""
 }
 
+// allowedByPerson goes by the decision. An allow rule has a user's source too, but names the rule.
+func (r *row) allowedByPerson() bool {
+	return strings.HasPrefix(r.decision.Get("source").Str, "user") && r.decision.Get("reasonType").Str != "rule"
+}
+
 // approved reports whether a person allowed a call in a dialog.
 func (d *decoder) approved(r *result) bool {
-	if r.decision.Exists() { // An allow rule has a user's source too, but names the rule.
-		return strings.HasPrefix(r.decision.Get("source").Str, "user") && r.decision.Get("reasonType").Str != "rule"
+	if r.decision.Exists() {
+		return r.allowedByPerson()
 	}
 	// Older releases do not say. A call that took a while, where a dialog could be shown, is taken to have waited for one.
 	return r.took() >= fastestPerson && r.entrypoint != "sdk-cli" && slices.Contains([]string{"default", "acceptEdits", "plan"}, d.permissionMode())

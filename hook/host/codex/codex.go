@@ -17,6 +17,7 @@ var Host = &host.Host{
 	ShellVariables: []string{"CODEX_THREAD_ID", "CODEX_CI", "CODEX_SANDBOX_NETWORK_DISABLED", "CODEX_SANDBOX"},
 	Wire:           wire,
 	Hooks:          hooks{},
+	Stream:         &stream,
 	Store: host.Store{
 		Archives: func(dir string) []host.Archive {
 			return []host.Archive{{Root: dir, Pattern: "sessions/**"}, {Root: dir, Pattern: "archived_sessions/**"}}

@@ -63,9 +63,10 @@ func (i item) shown() (text string, ran bool) {
 // patch returns the outline of the patch that an item applied.
 func (i item) patch() string {
 	outline := []string{"*** Begin Patch"}
+	// A rollout has the changes by path, and a stream as a list.
 	for file, change := range i.Get("changes").ForEach {
-		verb := map[string]string{"add": "Add", "delete": "Delete"}[change.Get("type").Str]
-		outline = append(outline, "*** "+cmp.Or(verb, "Update")+" File: "+file.Str)
+		verb := map[string]string{"add": "Add", "delete": "Delete"}[cmp.Or(change.Get("type").Str, change.Get("kind").Str)]
+		outline = append(outline, "*** "+cmp.Or(verb, "Update")+" File: "+cmp.Or(change.Get("path").Str, file.Str))
 	}
 	return strings.Join(append(outline, "*** End Patch"), "\n")
 }
@@ -140,18 +141,24 @@ func (d *decoder) serverCall(ended item) host.Call {
 	if !ended.isInner() {
 		call.Call = d.findRequest(ended.id()).Call
 	}
-	asked, answer, failure := ended.Result, ended.Get("result"), ended.Get("error.message")
-	if invocation := ended.Get("invocation"); invocation.Exists() {
+	call.ArgumentsLost = d.Line.Clipped
+	ended.describeServerCall(&call)
+	return call
+}
+
+// describeServerCall fills in all that the item of an MCP call says.
+func (i item) describeServerCall(call *host.Call) {
+	asked, answer, failure := i.Result, i.Get("result"), i.Get("error.message")
+	if invocation := i.Get("invocation"); invocation.Exists() {
 		asked, answer, failure = invocation, answer.Get("Ok"), answer.Get("Err")
 	}
 	call.Server, call.Tool = asked.Get("server").Str, asked.Get("tool").Str
 	call.Name = "mcp__" + call.Server + "__" + call.Tool
-	call.Arguments, call.ArgumentsLost = asked.Get("arguments").Raw, d.Line.Clipped
+	call.Arguments = asked.Get("arguments").Raw
 	call.Answer = refusal.ResultAnswer(answer)
 	if failure.Exists() {
 		call.Said = failure.Str
 		call.Finding, call.Answer = mcpFailure(failure.Str)
 	}
 	call.Succeeded = answer.IsObject() && !call.Answer.Failed && call.Finding.How == ""
-	return call
 }

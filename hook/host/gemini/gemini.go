@@ -15,6 +15,7 @@ var Host = &host.Host{
 	PromptsAreCommands: true, // And it renames both of two that clash.
 	Wire:               wire,
 	Hooks:              hooks{},
+	Stream:             &stream,
 	Store: host.Store{
 		Archives: func(dir string) []host.Archive { return []host.Archive{{Root: dir, Pattern: "tmp/*/chats/**"}} },
 		Formats:  []host.Format{jsonl.Decoder(newDecoder), documents{}},

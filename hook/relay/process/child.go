@@ -25,7 +25,11 @@ const (
 
 // Relayed says which standard streams pass through this process. The child
 // gets the others as they are, so that a terminal stays a terminal.
-type Relayed struct{ In, Out, Err bool }
+type Relayed struct {
+	In, Out, Err bool
+	// ErrInOut sends the child's stderr through Out. Where both lead to one place, that keeps their order.
+	ErrInOut bool
+}
 
 // Child is a running program. A process can have only one in its life, since
 // the child takes over its signals, standard streams and inherited descriptors.
@@ -71,6 +75,9 @@ func Start(command []string, relayed Relayed) (*Child, error) {
 		defer theirs.Close()
 		files[i] = theirs
 		c.connect(i, ours)
+	}
+	if relayed.ErrInOut {
+		files[2] = files[1]
 	}
 	if c.Err != nil {
 		c.Err.keepOpen = func() bool { return closedWithin(c.exited, exitLinger) } // For our own last words.
