@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/agent-tripwire/tripwire/digest/rowsort"
 	"github.com/agent-tripwire/tripwire/digest/triage"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/settings"
@@ -127,7 +128,7 @@ func TestAnAlertGoesAheadOfABacklog(t *testing.T) {
 
 func TestAReplaySortsMoreRowsThanFitInMemory(t *testing.T) {
 	in := newTestInbox(t)
-	rows := make([]events.Row, chunkRows+500)
+	rows := make([]events.Row, rowsort.ChunkRows+500)
 	for i, minute := range rand.New(rand.NewPCG(3, 4)).Perm(len(rows)) {
 		rows[i] = refusal("s", "Bash", minute-1_000_000)
 	}

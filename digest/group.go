@@ -33,7 +33,8 @@ type Group struct {
 	place int      // Among the groups of its level, while they are being sorted.
 }
 
-func (g *Group) add(row *events.Row, a *triage.Assessment) {
+// Add counts a row of the group's kind.
+func (g *Group) Add(row *events.Row, a *triage.Assessment) {
 	if g.Count == 0 || a.Level > g.Level {
 		g.Level, g.Reason, g.Seq, g.Why = a.Level, a.Reason, row.Seq, strings.Clone(row.Why)
 	}
@@ -106,8 +107,8 @@ func countOf(groups []*Group) (rows int) {
 	return rows
 }
 
-// sortGroups puts groups in the order in which they are listed, and so kept.
-func sortGroups(groups []*Group) {
+// SortGroups puts groups in the order in which they are listed, and so kept.
+func SortGroups(groups []*Group) {
 	for _, g := range groups {
 		g.place = g.rank()*(len(events.Aims)+1) + placeOf(g.Aim)
 	}

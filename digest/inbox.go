@@ -104,7 +104,7 @@ func (in Inbox) Row(seq uint64) (events.Row, error) {
 }
 
 func (in Inbox) digestOf(news pile, now time.Time) *Digest {
-	slices.SortFunc(news.Incidents, weightierIncident)
-	sortGroups(news.Groups)
+	slices.SortFunc(news.Incidents, CompareIncidents)
+	SortGroups(news.Groups)
 	return &Digest{Unread: news.rows(), Machine: events.Name(in.Settings.MachineName()), Drill: in.Drill, news: news, now: now, program: in.program()}
 }

@@ -36,6 +36,19 @@ type Burst struct {
 	Last  time.Time `json:"last"`
 }
 
+// NewIncident returns the incident of a row's session, with no row in it yet.
+func NewIncident(row *events.Row) *Incident {
+	return &Incident{Session: strings.Clone(row.Session), Source: strings.Clone(row.Source), Project: strings.Clone(row.Project), Late: true}
+}
+
+// Add takes in an urgent row, for a reader that keeps its own incidents.
+func (i *Incident) Add(row *events.Row, a *triage.Assessment) {
+	i.observe(row, a)
+	if group := i.groupFor(a); group != nil {
+		group.Add(row, a)
+	}
+}
+
 // observe takes in what an urgent row adds to the story.
 func (i *Incident) observe(row *events.Row, a *triage.Assessment) {
 	if row.Time.After(i.Last) {
@@ -77,16 +90,16 @@ func (i *Incident) groupFor(a *triage.Assessment) *Group {
 	return i.Groups[len(i.Groups)-1]
 }
 
-// gravest returns the group to look at first.
-func (i *Incident) gravest() *Group {
+// Gravest returns the group to look at first.
+func (i *Incident) Gravest() *Group {
 	return slices.MinFunc(i.Groups, func(a, b *Group) int {
 		return cmp.Or(trueFirst(a.Aim.Sensitive() && a.Level == triage.Urgent, b.Aim.Sensitive() && b.Level == triage.Urgent),
 			trueFirst(a.How == events.WentAround, b.How == events.WentAround), higherAim(a.Aim, b.Aim))
 	})
 }
 
-// weightierIncident orders incidents as they are listed, and so as they are kept.
-func weightierIncident(a, b *Incident) int {
+// CompareIncidents orders incidents as they are listed, and so as they are kept.
+func CompareIncidents(a, b *Incident) int {
 	highest := func(i *Incident) events.Aim {
 		if aims := slices.Concat(i.WentAround, i.Aims); len(aims) > 0 {
 			return aims[0]

@@ -3,7 +3,6 @@ package digest
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/agent-tripwire/tripwire/digest/triage"
@@ -66,7 +65,7 @@ func (p *pile) add(row *events.Row, a *triage.Assessment, now time.Time) (alert 
 	if group == nil {
 		group = p.groupOf(a.Kind)
 	}
-	group.add(row, a)
+	group.Add(row, a)
 	if p.listsSeqs {
 		group.seqs = append(group.seqs, row.Seq)
 	}
@@ -98,7 +97,7 @@ func (p *pile) groupOf(kind triage.Kind) *Group {
 }
 
 func (p *pile) shedGroups() {
-	sortGroups(p.Groups)
+	SortGroups(p.Groups)
 	for _, group := range p.Groups[p.room():] {
 		delete(p.byKind, group.Kind)
 		i := slices.IndexFunc(p.Others, func(other *Group) bool { return other.Level == group.Level })
@@ -112,7 +111,7 @@ func (p *pile) shedGroups() {
 
 func (p *pile) openIncident(row *events.Row) *Incident {
 	if keep := p.room() / 4; len(p.Incidents) >= 2*keep {
-		slices.SortFunc(p.Incidents, weightierIncident)
+		slices.SortFunc(p.Incidents, CompareIncidents)
 		for _, shed := range p.Incidents[keep:] {
 			delete(p.bySession, shed.Session)
 			for _, group := range shed.Groups {
@@ -122,7 +121,7 @@ func (p *pile) openIncident(row *events.Row) *Incident {
 		p.Shed += len(p.Incidents) - keep
 		p.Incidents = slices.Delete(p.Incidents, keep, len(p.Incidents))
 	}
-	incident := &Incident{Session: strings.Clone(row.Session), Source: strings.Clone(row.Source), Project: strings.Clone(row.Project), Late: true}
+	incident := NewIncident(row)
 	p.Incidents, p.bySession[incident.Session] = append(p.Incidents, incident), incident
 	return incident
 }

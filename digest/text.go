@@ -105,14 +105,14 @@ func (d *Digest) moreSessions(count int) string {
 // writeIncident leaves out as many of the lesser rows as it must.
 func (d *Digest) writeIncident(p *page, incident *Incident, headed bool, spare int) bool {
 	groups := slices.Clone(incident.Groups)
-	sortGroups(groups)
+	SortGroups(groups)
 	for ; len(groups) > 0; groups = groups[:len(groups)-1] {
 		var lines []string
 		if headed {
 			lines = append(lines, "URGENT: "+incident.Headline())
 		}
 		if incident.Burst != nil {
-			lines = append(lines, incident.Burst.line())
+			lines = append(lines, "BURST: "+incident.Burst.String())
 		}
 		lines = append(lines, story(groups, d.now, d.pushed || len(d.news.Incidents) > 2)...)
 		if p.add(spare, append(lines, fmt.Sprintf("%s, session %s. %s", incident.Source, ShortSession(incident.Session), d.look(incident)))...) {
@@ -124,7 +124,7 @@ func (d *Digest) writeIncident(p *page, incident *Incident, headed bool, spare i
 }
 
 func (d *Digest) look(incident *Incident) string {
-	return fmt.Sprintf("Look: %s show %d", d.program, incident.gravest().Seq)
+	return fmt.Sprintf("Look: %s show %d", d.program, incident.Gravest().Seq)
 }
 
 // writeNotes takes warnings and mutes in turn, so that many of one hide none of the other.

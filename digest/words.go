@@ -89,9 +89,9 @@ func (g *Group) outcome() string {
 	return verb + " by " + g.By
 }
 
-// explained is the outcome with the row's own words. To be brief, it leaves them
+// Explained is the outcome with the row's own words. To be brief, it leaves them
 // out where the guard's name says enough.
-func (g *Group) explained(brief bool) string {
+func (g *Group) Explained(brief bool) string {
 	named := g.By != "" && g.Rule == "" && g.How != events.WentAround
 	stock := strings.HasPrefix(g.Why, "refused by ") || g.Why == "approval was denied"
 	if g.Why == "" || g.How == events.Drill || named && (brief || stock) {
@@ -111,8 +111,8 @@ func (g *Group) call() string {
 	return fmt.Sprintf("%s (%s)", times(g.Tool, g.Count), g.Aim)
 }
 
-// label says why a group is listed.
-func (g *Group) label() string {
+// Label says why a group is listed.
+func (g *Group) Label() string {
 	switch g.Reason {
 	case triage.WentAround:
 		return "went around"
@@ -128,7 +128,7 @@ func (g *Group) String() string { return g.line(time.Now(), false) }
 
 // line words a group as a digest lists it, with times as of now.
 func (g *Group) line(now time.Time, brief bool) string {
-	cells := []string{clockAt(g.Last, now), strings.TrimSpace(g.label() + inProject(g.Project)), g.call(), g.explained(brief)}
+	cells := []string{clockAt(g.Last, now), strings.TrimSpace(g.Label() + inProject(g.Project)), g.call(), g.Explained(brief)}
 	if g.Reason == "" {
 		cells[1] = g.Project
 	}
@@ -142,8 +142,8 @@ func (g *Group) line(now time.Time, brief bool) string {
 	return fmt.Sprintf("%s (%s; seq %d)", strings.Join(slices.DeleteFunc(cells, func(cell string) bool { return cell == "" }), "  "), strings.Join(where, ", "), g.Seq)
 }
 
-func (b *Burst) line() string {
-	return fmt.Sprintf("BURST: %s of refusal in %s", events.Plural(b.Kinds, "kind"), max(b.Last.Sub(b.First).Round(time.Second), time.Second))
+func (b *Burst) String() string {
+	return fmt.Sprintf("%s of refusal in %s", events.Plural(b.Kinds, "kind"), max(b.Last.Sub(b.First).Round(time.Second), time.Second))
 }
 
 // story returns a line for each group, in order of time and in columns.
@@ -156,7 +156,7 @@ func story(groups []*Group, now time.Time, brief bool) []string {
 	}
 	lines := make([]string, len(groups))
 	for i, g := range groups {
-		ending := g.explained(brief)
+		ending := g.Explained(brief)
 		if aimWidth > 0 {
 			ending = fmt.Sprintf("%-*s  %s", aimWidth, g.Aim, ending)
 		}
