@@ -8,9 +8,10 @@ import (
 
 // Folder says where a host keeps its config.
 type Folder struct {
-	Name           string // Under the user's home.
+	Name           string // In its parent, which is the user's home,
+	Parent         string // or this folder under it.
 	Variable       string // The environment variable that moves it.
-	ParentVariable string // Or the one that takes the place of the home.
+	ParentVariable string // Or the one that takes the place of its parent.
 }
 
 // Profile is one of a host's config folders, as the absolute path that the host's
@@ -19,6 +20,14 @@ type Profile string
 
 // Variable returns the name of the environment variable that moves the host's folder.
 func (h *Host) Variable() string { return cmp.Or(h.Folder.Variable, h.Folder.ParentVariable) }
+
+// Variables returns the names of all that move its folder or its store.
+func (h *Host) Variables() []string {
+	if h.Variable() == "" {
+		return h.Store.Variables
+	}
+	return append([]string{h.Variable()}, h.Store.Variables...)
+}
 
 // In returns the host as it is in those profiles, whatever the environment says.
 // A scan reads them all, and everything else is about the first.
@@ -48,7 +57,7 @@ func (h *Host) ConfigDir() (string, error) {
 		if err != nil {
 			return "", err
 		}
-		return filepath.Join(user, h.Folder.Name), nil
+		return filepath.Join(user, h.Folder.Parent, h.Folder.Name), nil
 	case h.Folder.ParentVariable != "":
 		return filepath.Abs(filepath.Join(dir, h.Folder.Name))
 	default:

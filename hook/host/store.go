@@ -12,6 +12,8 @@ import (
 type Store struct {
 	// Archives returns where the transcripts of the config folder dir lie.
 	Archives func(dir string) []Archive
+	// Variables are the environment variables that Archives reads, if the store lies apart from that folder.
+	Variables []string
 	// Formats are tried in order.
 	Formats []Format
 	// Revision is raised when the adapter learns of more refusals. Transcripts

@@ -3,6 +3,7 @@ package all
 
 import (
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/agent-tripwire/tripwire/hook/host"
@@ -12,6 +13,7 @@ import (
 	"github.com/agent-tripwire/tripwire/hook/host/cursor"
 	"github.com/agent-tripwire/tripwire/hook/host/gemini"
 	"github.com/agent-tripwire/tripwire/hook/host/hermes"
+	"github.com/agent-tripwire/tripwire/hook/host/opencode"
 	"github.com/agent-tripwire/tripwire/hook/host/qwen"
 )
 
@@ -25,6 +27,8 @@ func Hosts() []*host.Host {
 		copilot.Host,
 		qwen.Host,
 		cursor.Host,
+		opencode.Host,
+		opencode.Kilo,
 	}
 }
 
@@ -62,8 +66,10 @@ func AgentAbove() (name string, ok bool) {
 func FolderVariables() []string {
 	var names []string
 	for _, h := range Hosts() {
-		if h.Variable() != "" {
-			names = append(names, h.Variable())
+		for _, name := range h.Variables() {
+			if !slices.Contains(names, name) {
+				names = append(names, name)
+			}
 		}
 	}
 	return names

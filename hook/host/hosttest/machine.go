@@ -94,8 +94,8 @@ func New(t *testing.T, d Dialect, config string) *Machine {
 	m, user := &Machine{T: t, Dialect: d}, t.TempDir()
 	t.Setenv("HOME", user)
 	t.Setenv("USERPROFILE", user)
-	if variable := d.Host.Variable(); variable != "" {
-		t.Setenv(variable, "")
+	for _, name := range d.Host.Variables() {
+		t.Setenv(name, "")
 	}
 	home := settings.Home(filepath.Join(user, ".tripwire"))
 	if config != "" {

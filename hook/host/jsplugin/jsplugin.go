@@ -7,7 +7,7 @@
 //
 // None of them throws, prints or waits for long, whatever has become of the binary.
 // A payload has the fields of package stdhook. Its hook_event_name is PreToolUse or
-// SessionStart for ask, and PostToolUse, Stop or SessionEnd for cue. That of answer
+// SessionStart for ask, and PostToolUse, Dialog, Stop or SessionEnd for cue. That of answer
 // needs no name, and has the words after /tripwire as its prompt.
 package jsplugin
 
@@ -40,7 +40,7 @@ var (
 )
 
 var moments = map[string]host.Moment{
-	"PreToolUse": host.BeforeCall, "SessionStart": host.SessionStart, "Stop": host.TurnEnd, "SessionEnd": host.SessionEnd,
+	"PreToolUse": host.BeforeCall, "SessionStart": host.SessionStart, "Dialog": host.Dialog, "Stop": host.TurnEnd, "SessionEnd": host.SessionEnd,
 }
 
 // Hooks is the other end of a plugin. An adapter embeds it to add to what Decode returns.

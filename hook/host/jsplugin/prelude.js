@@ -3,15 +3,24 @@ import { spawn } from "node:child_process"
 
 const [program, ...args] = COMMAND
 
+let hungAt = 0
+
 // run resolves to the text of the hook's reply, or to undefined. It never throws, rejects or prints.
 // The payload is a function, so that a mistake in making it is caught too.
-const run = (payload, limit, waited) => new Promise((resolve) => {
+const run = (payload, seconds, waited) => new Promise((resolve) => {
   const input = JSON.stringify(payload())
   const child = spawn(program, args, { stdio: ["pipe", waited ? "pipe" : "ignore", "ignore"], detached: !waited, windowsHide: true })
-  let output = ""
-  const timer = setTimeout(() => { resolve(); child.kill("SIGKILL"); child.stdout?.destroy() }, limit)
-  child.on("error", () => { clearTimeout(timer); resolve() })
-  child.on("close", (code) => { clearTimeout(timer); resolve(code === 0 ? output : undefined) })
+  const end = (output) => { clearInterval(timer); resolve(output) }
+  // Counting ticks leaves out the time in which the host was too busy to listen.
+  let output = "", ticks = seconds * 4
+  const timer = setInterval(() => {
+    if (--ticks > 0) return
+    hungAt = Date.now()
+    end()
+    child.kill("SIGKILL")
+    child.stdout?.destroy()
+  }, 250)
+  child.on("error", () => end()).on("close", (code) => end(code === 0 ? output : undefined))
   child.stdout?.setEncoding("utf8").on("error", () => {}).on("data", (text) => { output = (output + text).slice(0, 1 << 22) })
   child.stdin.on("error", () => {}).end(input)
   if (!waited) { timer.unref(); child.unref() }
@@ -22,19 +31,12 @@ const run = (payload, limit, waited) => new Promise((resolve) => {
 }).catch(() => {})
 
 // cue starts the hook and returns at once. The hook outlives the host.
-const cue = (payload) => { run(payload, 120000, false) }
+const cue = (payload) => { run(payload, 120, false) }
 
-// ask waits for a reply. After one that hung it asks nothing for a minute, so that calls do not wait in turn.
-let hungAt = 0
-const ask = async (payload) => {
-  const start = Date.now()
-  if (start - hungAt < 60000) return
-  const text = await run(payload, 5000, true)
-  if (Date.now() - start > 4900) hungAt = Date.now()
-  return text
-}
+// ask waits for a reply. After a hook that hung it asks nothing for a minute, so that calls do not wait in turn.
+const ask = async (payload) => Date.now() - hungAt < 60000 ? undefined : run(payload, 5, true)
 
 // answer returns what to show for /tripwire and the words after it.
 const answer = async (payload) =>
-  await run(() => ({ ...payload(), hook_event_name: "Command" }), 10000, true) ?? "tripwire did not answer: run `tripwire status` in a terminal"
+  await run(() => ({ ...payload(), hook_event_name: "Command" }), 10, true) ?? "tripwire did not answer: run `tripwire status` in a terminal"
 
