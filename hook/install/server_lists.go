@@ -9,7 +9,12 @@ import (
 )
 
 // JSONServers returns the list of servers under a key of a JSON file. Each has a command and args.
-func JSONServers(key string) ServerList { return jsonServers(key) }
+func JSONServers(key string) ServerList {
+	return jsonServers{[]string{key}, edit.ParseJSON, edit.JSON}
+}
+
+// JSON5Servers is [JSONServers] for a path of keys in a JSON5 file.
+func JSON5Servers(path ...string) ServerList { return jsonServers{path, edit.ParseJSON5, edit.JSON5} }
 
 // TOMLServers is [JSONServers] for a TOML file.
 func TOMLServers(key string) ServerList { return tomlServers(key) }
@@ -17,23 +22,23 @@ func TOMLServers(key string) ServerList { return tomlServers(key) }
 // YAMLServers is [JSONServers] for a YAML file.
 func YAMLServers(key string) ServerList { return yamlServers(key) }
 
-type jsonServers string
+type jsonServers struct {
+	path  []string
+	parse func(text string) (edit.Node, error)
+	edit  func(text string, edit func(root edit.Node) error) (string, error)
+}
 
-func (key jsonServers) Listed(text string) (words []string, keys int, err error) {
-	root, err := edit.ParseJSON(text)
-	if entry := root.Get(string(key)).Get(entryName); entry.Exists() {
+func (list jsonServers) Listed(text string) (words []string, keys int, err error) {
+	root, err := list.parse(text)
+	if entry := root.At(list.path...).Get(entryName); entry.Exists() {
 		return wordsOf(entry), len(entry.Keys()), nil
 	}
 	return nil, 0, err
 }
 
-func (key jsonServers) Write(text string, words []string) (string, error) {
-	return edit.JSON(text, func(root edit.Node) error {
-		servers, err := root.Ensure(string(key), "{}")
-		if err != nil {
-			return err
-		}
-		entry, err := servers.Ensure(entryName, "{}")
+func (list jsonServers) Write(text string, words []string) (string, error) {
+	return list.edit(text, func(root edit.Node) error {
+		entry, err := root.EnsurePath(append(slices.Clip(list.path), entryName)...)
 		if err == nil {
 			setWords(entry, words)
 		}
@@ -41,11 +46,11 @@ func (key jsonServers) Write(text string, words []string) (string, error) {
 	})
 }
 
-func (key jsonServers) Erase(text string) (string, error) {
-	return edit.JSON(text, func(root edit.Node) error {
-		servers := root.Get(string(key))
+func (list jsonServers) Erase(text string) (string, error) {
+	return list.edit(text, func(root edit.Node) error {
+		servers := root.At(list.path...)
 		servers.Drop(servers.Index(entryName))
-		root.Prune(string(key))
+		root.PrunePath(list.path...)
 		return nil
 	})
 }

@@ -64,6 +64,7 @@ type Database struct {
 
 	table Table
 	file  *file
+	side  []*file
 	err   error // The first of a query. It fails the pass.
 	rowID int64 // Of the row in hand.
 	next  checkpoint
@@ -86,6 +87,20 @@ func (d *Database) First(query string, args ...any) Row {
 		return rows[0]
 	}
 	return Row{}
+}
+
+// Beside opens a second file of the host's until the pass ends. The function that it returns
+// is like [Database.Query] for those tables, but leaves its errors to the caller.
+func (d *Database) Beside(path string, tables ...string) func(query string, args ...any) ([]Row, error) {
+	f := newFile(path, tables)
+	d.side = append(d.side, f)
+	return f.query
+}
+
+func (d *Database) close() {
+	for _, f := range append(d.side, d.file) {
+		f.close()
+	}
 }
 
 // Report tells of a call that ended in the row in hand.
@@ -111,7 +126,7 @@ const rowWeight = 1 << 10
 // Read implements [host.Format].
 func (t Table) Read(path string, from host.Checkpoint, to *host.Reading) (host.Checkpoint, error) {
 	d := &Database{Reading: to, Path: path, table: t, file: newFile(path, append([]string{t.Name}, t.Others...))}
-	defer d.file.close()
+	defer d.close()
 	if !d.hasTable() {
 		return from, d.err
 	}

@@ -57,7 +57,11 @@ func ParseJSON(text string) (Node, error) {
 
 // JSON returns the text after an edit, and the very same text if that changed nothing.
 func JSON(text string, edit func(root Node) error) (string, error) {
-	root, err := ParseJSON(text)
+	return change(ParseJSON, text, edit)
+}
+
+func change(parse func(string) (Node, error), text string, edit func(root Node) error) (string, error) {
+	root, err := parse(text)
 	if err != nil {
 		return "", err
 	}
@@ -96,11 +100,12 @@ func valueAs[T hujson.ValueTrimmed](n Node) (value T) {
 
 // Text returns a string's content, and nothing for any other value.
 func (n Node) Text() string {
-	if literal := valueAs[hujson.Literal](n); literal.Kind() == '"' {
-		return literal.String()
-	}
-	return ""
+	content, _ := unquote(n.Literal())
+	return content
 }
+
+// Literal returns a string, number, boolean or null as it is written, and nothing for any other value.
+func (n Node) Literal() string { return string(valueAs[hujson.Literal](n)) }
 
 // Items returns the values in an array or object.
 func (n Node) Items() []Node {
@@ -122,7 +127,11 @@ func (n Node) Keys() []string {
 	var keys []string
 	if object := n.object(); object != nil {
 		for i := range object.Members {
-			keys = append(keys, Node{value: &object.Members[i].Name}.Text())
+			name := Node{value: &object.Members[i].Name}.Literal()
+			if content, quoted := unquote(name); quoted {
+				name = content
+			}
+			keys = append(keys, name)
 		}
 	}
 	return keys
@@ -146,9 +155,27 @@ func (n Node) Get(key string) Node {
 	return Node{}
 }
 
+// At follows keys down from the value.
+func (n Node) At(path ...string) Node {
+	for _, key := range path {
+		n = n.Get(key)
+	}
+	return n
+}
+
+// EnsurePath returns the object at a path of keys, and adds those that are missing.
+func (n Node) EnsurePath(path ...string) (_ Node, err error) {
+	for _, key := range path {
+		if n, err = n.Ensure(key, "{}"); err != nil {
+			break
+		}
+	}
+	return n, err
+}
+
 // Ensure returns the array or object at a key, which it adds if need be. Empty is "[]" or "{}".
 func (n Node) Ensure(key, empty string) (Node, error) {
-	if child := n.Get(key); child.value == nil || string(valueAs[hujson.Literal](child)) == "null" {
+	if child := n.Get(key); child.value == nil || child.Literal() == "null" {
 		n.Set(key, json.RawMessage(empty))
 	}
 	child := n.Get(key)
@@ -219,6 +246,13 @@ func (n Node) Prune(key string) {
 	member := n.object().Members[n.Index(key)]
 	if comments, _ := cutSpace(slices.Concat(member.Name.AfterExtra, member.Value.BeforeExtra, *end)); len(comments) == 0 {
 		n.Drop(n.Index(key))
+	}
+}
+
+// PrunePath prunes each value on a path of keys, from the innermost.
+func (n Node) PrunePath(path ...string) {
+	for i, key := range slices.Backward(path) {
+		n.At(path[:i]...).Prune(key)
 	}
 }
 
