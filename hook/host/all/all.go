@@ -13,7 +13,9 @@ import (
 	"github.com/agent-tripwire/tripwire/hook/host/cursor"
 	"github.com/agent-tripwire/tripwire/hook/host/gemini"
 	"github.com/agent-tripwire/tripwire/hook/host/hermes"
+	"github.com/agent-tripwire/tripwire/hook/host/openclaw"
 	"github.com/agent-tripwire/tripwire/hook/host/opencode"
+	"github.com/agent-tripwire/tripwire/hook/host/pi"
 	"github.com/agent-tripwire/tripwire/hook/host/qwen"
 )
 
@@ -29,6 +31,8 @@ func Hosts() []*host.Host {
 		cursor.Host,
 		opencode.Host,
 		opencode.Kilo,
+		openclaw.Host,
+		pi.Host,
 	}
 }
 

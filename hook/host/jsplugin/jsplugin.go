@@ -37,6 +37,9 @@ func File(hook install.Call, lines string) install.HookFile {
 var (
 	shape  skim.Shape
 	fields = stdhook.Declare(&shape)
+
+	// Records is for a session that is not saved: the payload's "records" has what its transcript would.
+	Records = shape.Whole(host.MaxInputBytes, "records")
 )
 
 var moments = map[string]host.Moment{

@@ -1,0 +1,29 @@
+export default {
+  id: "tripwire",
+  name: "tripwire",
+  register(api) {
+    const about = (ctx, fields) => () => ({
+      session_id: ctx.sessionId, cwd: ctx.workspaceDir, ...fields,
+      transcript_path: `${api.runtime.state.resolveStateDir(process.env)}/agents/${ctx.agentId ?? "main"}/agent/openclaw-agent.sqlite`,
+    })
+
+    api.on("session_start", (_, ctx) => {
+      ask(about(ctx, { hook_event_name: "SessionStart" })).then((text) => text && api.logger.warn(text)).catch(() => {})
+    })
+    api.on("before_tool_call", async (call, ctx) => {
+      const blockReason = await ask(about(ctx, { hook_event_name: "PreToolUse", tool_name: call.toolName, tool_use_id: call.toolCallId, tool_input: call.params }))
+      if (blockReason) return { block: true, blockReason }
+    })
+    api.on("after_tool_call", (call, ctx) => {
+      if (call.error) cue(about(ctx, { hook_event_name: "PostToolUse", timestamp: new Date() }))
+    })
+    api.on("model_call_ended", (_, ctx) => { cue(about(ctx, { hook_event_name: "PostToolUse" })) })
+    api.registerCommand({
+      name: "tripwire",
+      description: "Show the tool calls that your agents were refused",
+      acceptsArgs: true,
+      requireAuth: true,
+      handler: async (ctx) => ({ text: await answer(about(ctx, { prompt: ctx.args ?? "" })) }),
+    })
+  },
+}
