@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // Folder says where a host keeps its config.
@@ -11,7 +12,7 @@ type Folder struct {
 	Name           string // In its parent, which is the user's home,
 	Parent         string // or this folder under it.
 	Variable       string // The environment variable that moves it.
-	ParentVariable string // Or the one that takes the place of its parent.
+	ParentVariable string // Failing that, the one that takes the place of its parent.
 }
 
 // Profile is one of a host's config folders, as the absolute path that the host's
@@ -23,10 +24,8 @@ func (h *Host) Variable() string { return cmp.Or(h.Folder.Variable, h.Folder.Par
 
 // Variables returns the names of all that move its folder or its store.
 func (h *Host) Variables() []string {
-	if h.Variable() == "" {
-		return h.Store.Variables
-	}
-	return append([]string{h.Variable()}, h.Store.Variables...)
+	names := append([]string{h.Folder.Variable, h.Folder.ParentVariable}, h.Store.Variables...)
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 
 // In returns the host as it is in those profiles, whatever the environment says.
@@ -43,6 +42,9 @@ func (h *Host) Profile() Profile {
 		return h.profiles[0]
 	}
 	dir := os.Getenv(h.Variable())
+	if parent := os.Getenv(h.Folder.ParentVariable); dir == "" && parent != "" {
+		dir = filepath.Join(parent, h.Folder.Name) // The host has both variables.
+	}
 	if full, err := filepath.Abs(dir); err == nil && dir != "" {
 		dir = full
 	}
@@ -58,7 +60,7 @@ func (h *Host) ConfigDir() (string, error) {
 			return "", err
 		}
 		return filepath.Join(user, h.Folder.Parent, h.Folder.Name), nil
-	case h.Folder.ParentVariable != "":
+	case h.Folder.Variable == "":
 		return filepath.Abs(filepath.Join(dir, h.Folder.Name))
 	default:
 		return filepath.Abs(dir)

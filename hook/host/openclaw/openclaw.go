@@ -11,7 +11,7 @@ import (
 // Host is OpenClaw.
 var Host = &host.Host{
 	Name: "openclaw", Title: "OpenClaw", Command: "openclaw",
-	Folder:         host.Folder{Name: folderName, Variable: "OPENCLAW_STATE_DIR"},
+	Folder:         host.Folder{Name: folderName, Variable: "OPENCLAW_STATE_DIR", ParentVariable: "OPENCLAW_HOME"},
 	ShellVariables: []string{"OPENCLAW_SHELL"},
 	Wire:           wire,
 	Hooks:          hooks{},

@@ -16,14 +16,15 @@ import (
 // Host is pi.
 var Host = &host.Host{
 	Name: "pi", Title: "pi", Command: "pi",
-	Folder:         host.Folder{Name: ".pi/agent", Variable: "PI_CODING_AGENT_DIR"},
+	Folder:         host.Folder{Name: "agent", Parent: ".pi", Variable: "PI_CODING_AGENT_DIR"},
 	ShellVariables: []string{"PI_CODING_AGENT", "PI_SESSION_ID"},
 	Wire:           wire,
 	Hooks:          hooks{},
 	Store: host.Store{
-		Archives: archives,
-		Formats:  []host.Format{jsonl.Decoder(newDecoder)},
-		Resume:   func(session string) []string { return []string{"pi", "--session", session} },
+		Archives:  archives,
+		Variables: []string{sessionsVariable},
+		Formats:   []host.Format{jsonl.Decoder(newDecoder)},
+		Resume:    func(session string) []string { return []string{"pi", "--session", session} },
 	},
 }
 
