@@ -1,11 +1,13 @@
 package main
 
 import (
+	"bufio"
 	"cmp"
 	"errors"
 	"io"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -70,16 +72,21 @@ With --arguments it also prints the call's aim and its cause, and needs no text.
 	return cmd
 }
 
-// answerToExplain does not wait for a person to type an answer that is optional.
+// answerToExplain does not wait for an optional answer that may never come.
 func (a *app) answerToExplain(args []string, optional bool) (string, error) {
 	if len(args) == 1 && args[0] != "-" {
 		return args[0], nil
 	}
 	optional = optional && len(args) == 0
+	input := bufio.NewReader(a.stdin)
 	if optional && a.stdinIsTerminal() {
 		return "", nil
 	}
-	text, err := io.ReadAll(io.LimitReader(store.Text(a.stdin), maxExplainBytes+1))
+	if optional && isIdle(input) {
+		a.warn(errors.New(`no answer came on stdin, so this is only the aim; pass "-" to wait for one`))
+		return "", nil
+	}
+	text, err := io.ReadAll(io.LimitReader(store.Text(input), maxExplainBytes+1))
 	if len(text) > maxExplainBytes {
 		return "", errors.New("the answer is larger than the limit of 1 MiB; its start and end are enough")
 	}
@@ -94,6 +101,22 @@ func (a *app) answerToExplain(args []string, optional bool) (string, error) {
 		answer = strings.TrimSuffix(answer, "\n")
 	}
 	return answer, err
+}
+
+// isIdle reports whether input stays open and silent, as an agent's shell or ssh
+// leaves it. It must not be read after that.
+func isIdle(input *bufio.Reader) bool {
+	spoke := make(chan struct{})
+	go func() {
+		_, _ = input.Peek(1) // The next read meets any error again.
+		close(spoke)
+	}()
+	select {
+	case <-spoke:
+		return false
+	case <-time.After(time.Second):
+		return true
+	}
 }
 
 func describeVerdict(e hook.Explanation) []string {
