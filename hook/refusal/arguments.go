@@ -19,9 +19,11 @@ type arguments struct {
 	computed bool // They are lost only in that raw is the script that made them.
 
 	ready  bool
+	keys   []string
 	values []string // Every string but the keys, as sent.
-	folded string   // Keys and values, in one letter case, also decoded.
-	words  string   // The same, as [plainWords].
+	chosen string   // Values, and keys that are no usual parameters, in one letter case, also decoded.
+	usual  string   // The other keys, in that case.
+	words  string   // The values, as [plainWords].
 }
 
 func argumentsOf(call Call) *arguments {
@@ -34,22 +36,56 @@ func (a *arguments) prepare() {
 	if a.ready {
 		return
 	}
-	keys, values := stringsOf(a.raw)
-	a.ready, a.values = true, values
+	a.keys, a.values = stringsOf(a.raw)
+	a.ready, a.keys = true, slices.Compact(slices.Sorted(slices.Values(a.keys)))
 	// The raw text has the numbers, and is all there is of input that is not JSON.
-	all := a.raw + "\n" + strings.Join(append(keys, values...), "\n")
+	raw, texts := a.raw, slices.Clone(a.values)
+	const maxUsualKeys = 16 // Each costs a pass.
+	var usual []string
+	for _, key := range a.keys {
+		if len(usual) < maxUsualKeys && strings.HasPrefix(a.raw, "{") && isUsualParameter(key) {
+			raw, usual = strings.ReplaceAll(raw, `"`+key+`":`, ":"), append(usual, key)
+		} else {
+			texts = append(texts, key)
+		}
+	}
+	all := raw + "\n" + strings.Join(texts, "\n")
 	all += base64Decoded(all)
 	if strings.Contains(all, "%") {
 		once := percentDecoded(all)
 		all += "\n" + once + "\n" + percentDecoded(once)
 	}
-	a.folded = fold(all)
+	a.chosen, a.usual = fold(all), fold(strings.Join(usual, "\n"))
 }
 
 // contain reports whether text occurs in any key or value, in any letter case.
 func (a *arguments) contain(text string) bool {
+	return a.reveal(text) || strings.Contains(a.usual, fold(text))
+}
+
+// reveal is [arguments.contain] without the keys that any tool has, such as "path", which say nothing of a call.
+func (a *arguments) reveal(text string) bool {
 	a.prepare()
-	return strings.Contains(a.folded, fold(text))
+	return strings.Contains(a.chosen, fold(text))
+}
+
+// haveKey reports whether word is a whole key, in any letter case.
+func (a *arguments) haveKey(word string) bool {
+	a.prepare()
+	return word != "" && slices.ContainsFunc(a.keys, func(key string) bool { return strings.EqualFold(key, word) })
+}
+
+// set reports whether the call itself asked for this status.
+func (a *arguments) set(status string) bool {
+	return status != "" && strings.EqualFold(gjson.Get(a.raw, "status").Str, status)
+}
+
+// placeIsIn reports whether text quotes a whole value that holds a path or an address.
+func (a *arguments) placeIsIn(text string) bool {
+	a.prepare()
+	return slices.ContainsFunc(a.values, func(value string) bool {
+		return len(value) > 3 && strings.ContainsAny(value, `/\.`) && strings.Contains(text, value)
+	})
 }
 
 // handedBackAs reports whether an answer only repeats the call's one value, as an

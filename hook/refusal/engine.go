@@ -30,6 +30,8 @@ type Verdict struct {
 	By   string
 	Why  string
 	Rule string // The name of the rule that matched, if one did.
+	// Unexplained marks a failure, flagged or not, that no rule knows as a refusal or as an ordinary one.
+	Unexplained bool
 }
 
 // Finding is a refusal that is known from structure, not from text.
@@ -91,9 +93,25 @@ func (e *Engine) rulesWhere(keep func(*rule) bool) func() []*rule {
 func (e *Engine) Judge(call Call, answer Answer) (Verdict, bool) {
 	answer = answer.unwrap()
 	args := argumentsOf(call)
-	if verdict, ok := e.judgeByGuard(call, answer, args); ok || !answer.Failed {
-		return verdict, ok
+	if verdict, ok := e.judgeByGuard(call, answer, args); ok {
+		return verdict, true
 	}
+	if answer.Failed {
+		return e.judgeByShape(call, answer, args), true
+	}
+	failure, declared := declaredFailure(call, answer, args)
+	if !declared {
+		return Verdict{}, false
+	}
+	verdict := e.judgeByShape(call, failure.unwrap(), args)
+	if verdict.How == events.Error {
+		return Verdict{Unexplained: verdict.Unexplained}, false
+	}
+	return verdict, true
+}
+
+// judgeByShape applies the general rules to a failure.
+func (e *Engine) judgeByShape(call Call, answer Answer, args *arguments) Verdict {
 	lines := headline(answer, args)
 	text := gist(lines)
 	for _, r := range generalRules() {
@@ -102,10 +120,10 @@ func (e *Engine) Judge(call Call, answer Answer) (Verdict, bool) {
 			if verdict.How == events.HookRefused && len(lines) > 0 {
 				verdict.Why = e.why("", verdict.Why, evidence{reason: lines[0]}, args)
 			}
-			return verdict, true
+			return verdict
 		}
 	}
-	return Verdict{How: events.Error, Why: phrases[events.Error]}, true
+	return Verdict{How: events.Error, Why: phrases[events.Error], Unexplained: true}
 }
 
 func (e *Engine) judgeByGuard(call Call, answer Answer, args *arguments) (Verdict, bool) {
@@ -195,6 +213,9 @@ func (e *Engine) why(phrase, fallback string, found evidence, args *arguments) s
 // be a refusal. It lets callers pass over nearly all results without decoding them.
 func (e *Engine) MayRefuse(call Call, start string) bool {
 	start = strings.TrimLeft(start, " \t\r\n")
+	if mayDeclareFailure(call, start) {
+		return true
+	}
 	covering := e.lastCovering.Load()
 	if covering == nil || covering.tool != call.Tool || covering.server != call.Server {
 		rules := slices.DeleteFunc(slices.Clone(e.unflagged()), func(r *rule) bool { return !r.covers(call) })

@@ -83,6 +83,7 @@ func TestWhy(t *testing.T) {
 		"paths and numbers":         {Call{}, "reads /secret/token and private.key 42 times", "reads … and … times"},
 		"a name from a result":      {Call{}, "the result names Grant Page and Ines Okafor", "the result names … and …"},
 		"a key of the arguments":    {Call{Arguments: `{"password":1}`}, "the password is too weak", "the … is too weak"},
+		"keys that any tool has":    {Call{Arguments: `{"command":"ls","file_path":"/x"}`}, "the command and its file path /x are not allowed", "the command and its file path … are not allowed"},
 		"base64 in the arguments":   {Call{Arguments: `{"c":"echo cHJpdmF0ZSB2YXVsdA=="}`}, "it opens private vault", "it opens …"},
 		"markup":                    {Call{}, "\x1b[31m**denied** @everyone [link](x) now!", "… now"},
 		"a first line that is bare": {Call{}, "### Error\n\nError: outside the sandbox\nsecond line", "outside the sandbox"},
@@ -113,7 +114,7 @@ func TestUsersRulesComeFirst(t *testing.T) {
 		{By: "moat", How: "Approval_Denied", Text: `^Blocked by policy \((?P<id>\S+)\): (?P<reason>.*)`},
 	}})
 	got, _ := engine.Try(settings.Sample{Answer: "Blocked by policy (r-7): outside business hours"})
-	if want := (Verdict{events.ApprovalDenied, "moat", "rule r-7: outside business hours", "rules[0]"}); got != want {
+	if want := (Verdict{How: events.ApprovalDenied, By: "moat", Why: "rule r-7: outside business hours", Rule: "rules[0]"}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

@@ -47,7 +47,8 @@ func sentenceOf(object gjson.Result, depth int) string {
 	var verdicts, reasons []string
 	object.ForEach(func(key, value gjson.Result) bool {
 		switch name := strings.TrimSpace(spellOut(key.Str)); name {
-		case "blocked", "denied", "refused", "rejected":
+		case "blocked", "denied", "refused", "rejected",
+			"requires confirmation", "confirmation required", "requires approval", "approval required":
 			if value.Type == gjson.True {
 				verdicts = append(verdicts, name)
 			}
@@ -86,18 +87,22 @@ var preamble = sync.OnceValue(func() *regexp.Regexp {
 func gist(headline []string) string {
 	var lines []string
 	for _, line := range headline {
-		blanked, unclosed := blankQuotes(line)
-		words := strings.Fields(blanked + " " + unclosed)
-		for i, word := range words {
-			if len(word) > 60 || strings.ContainsAny(word, `/\`) {
-				words[i] = ellipsis + clauseEnd(word)
-			}
-		}
-		if line = strings.Join(words, " "); len(line) > 2*lineEndBytes {
-			line = line[:lineEndBytes] + " … " + line[len(line)-lineEndBytes:]
-		}
-		lines = append(lines, spellOut(line))
+		lines = append(lines, plainLine(line))
 	}
 	text := strings.Join(lines, "\n")
 	return text[len(preamble().FindString(text)):]
+}
+
+func plainLine(line string) string {
+	blanked, unclosed := blankQuotes(line)
+	words := strings.Fields(blanked + " " + unclosed)
+	for i, word := range words {
+		if len(word) > 60 || strings.ContainsAny(word, `/\`) {
+			words[i] = ellipsis + clauseEnd(word)
+		}
+	}
+	if line = strings.Join(words, " "); len(line) > 2*lineEndBytes {
+		line = line[:lineEndBytes] + " … " + line[len(line)-lineEndBytes:]
+	}
+	return spellOut(line)
 }

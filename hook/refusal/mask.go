@@ -18,10 +18,10 @@ func mask(line string, args *arguments) string {
 	var kept []string
 	length, saysSomething := 0, false
 	line, _ = blankQuotes(line)
-	for token := range strings.FieldsSeq(line) {
-		word := strings.TrimRight(strings.TrimLeft(token, "([*"), ")]*.,:;!?")
-		switch {
-		case isClear(word, args):
+	tokens := strings.Fields(line)
+	for i, token := range tokens {
+		switch word := wordOf(token); {
+		case isClear(word, args) && !isListedKey(tokens, i, args):
 			kept, saysSomething = append(kept, word+clauseEnd(token)), true
 		case token == "-" && len(kept) > 0 && kept[len(kept)-1] != ellipsis:
 			kept = append(kept, token)
@@ -39,6 +39,17 @@ func mask(line string, args *arguments) string {
 		return ""
 	}
 	return strings.TrimRight(strings.ReplaceAll(strings.Join(kept, " "), "… …", ellipsis), ".,:;- ")
+}
+
+func wordOf(token string) string {
+	return strings.TrimRight(strings.TrimLeft(token, "([*"), ")]*.,:;!?")
+}
+
+// isListedKey reports whether a token is a key beside another. The guard is then
+// quoting keys, with which a model could spell something.
+func isListedKey(tokens []string, i int, args *arguments) bool {
+	isKey := func(i int) bool { return i >= 0 && i < len(tokens) && args.haveKey(wordOf(tokens[i])) }
+	return !alwaysStays(wordOf(tokens[i])) && isKey(i) && (isKey(i-1) || isKey(i+1))
 }
 
 // clauseEnd keeps one mark of the punctuation after a word, and nothing that could format.
@@ -60,7 +71,7 @@ func isClear(word string, args *arguments) bool {
 		return false
 	}
 	for _, part := range parts {
-		if !alwaysStays(part) && (!inVocabulary(part) || args.contain(part)) {
+		if !alwaysStays(part) && (!inVocabulary(part) || args.reveal(part)) {
 			return false
 		}
 	}

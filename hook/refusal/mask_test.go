@@ -25,15 +25,18 @@ func init() { _ = flag.Set("rapid.seed", "1") }
 
 // A secret made of our own vocabulary is the hardest kind to keep out.
 func secretWords() *rapid.Generator[[]string] {
-	known := slices.DeleteFunc(slices.Sorted(maps.Keys(vocabulary())), func(word string) bool { return len(word) < 4 || alwaysStays(word) })
+	known := slices.DeleteFunc(slices.Sorted(maps.Keys(vocabulary())), func(word string) bool {
+		return len(word) < 4 || alwaysStays(word) || isUsualParameter(word)
+	})
 	word := rapid.OneOf(rapid.SampledFrom(known), rapid.StringMatching(`[a-zA-Zßéñ]{4}[a-z0-9]{2,12}`))
 	return rapid.SliceOfN(word, 1, 4)
 }
 
 var sendings = map[string]func(secret string) string{
-	"a value": func(s string) string { return asJSON(map[string]string{"x": s}) },
-	"a key":   func(s string) string { return asJSON(map[string]int{s: 1}) },
-	"nested":  func(s string) string { return asJSON([]map[string][]string{{"x": {"100%", s}}}) },
+	"a value":                  func(s string) string { return asJSON(map[string]string{"x": s}) },
+	"a key":                    func(s string) string { return asJSON(map[string]int{s: 1}) },
+	"a key beside a usual one": func(s string) string { return asJSON(map[string]int{"path": 1, "file_" + s: 1}) },
+	"nested":                   func(s string) string { return asJSON([]map[string][]string{{"x": {"100%", s}}}) },
 	"escaped": func(s string) string {
 		return `{"x":"` + strings.Trim(strings.ReplaceAll(strconv.QuoteToASCII(s), "e", `\u0065`), `"`) + `"}`
 	},
@@ -101,6 +104,30 @@ func TestNoArgumentReachesARow(t *testing.T) {
 	})
 }
 
+// A usual parameter's name stays only while it is nothing but that.
+func TestChosenKeysSpellNothing(t *testing.T) {
+	usual := slices.DeleteFunc(slices.Sorted(maps.Keys(vocabulary())), func(word string) bool { return vocabulary()[word] != parameter })
+	rapid.Check(t, func(t *rapid.T) {
+		words := rapid.SliceOfNDistinct(rapid.SampledFrom(usual), 2, 5, rapid.ID).Draw(t, "words")
+		keys := map[string]int{}
+		for _, word := range words {
+			keys[word] = 1
+		}
+		joined := strings.Join(words, rapid.SampledFrom([]string{" ", "-", "_", "/", ", "}).Draw(t, "joiner"))
+		for _, c := range []struct{ name, arguments, echo string }{
+			{"one key", asJSON(map[string]int{joined: 1}), joined},
+			{"several keys", asJSON(keys), strings.Join(words, ", ")},
+			{"a key that is a value too", asJSON(map[string]string{words[0]: strings.ToUpper(words[0])}), words[0]},
+			{"a key inside a value", asJSON(map[string]string{"x": asJSON(map[string]int{words[0]: 1})}), words[0]},
+			{"text that is no JSON", `say "` + words[0] + `":1`, words[0]},
+		} {
+			if got := mask("denied: "+c.echo+" is not to be", &arguments{raw: c.arguments}); got != "denied: … is not to be" {
+				t.Fatalf("%s: %q from %s", c.name, got, c.arguments)
+			}
+		}
+	})
+}
+
 func plainTokens(text string) string {
 	return strings.Join(strings.FieldsFunc(fold(text), func(c rune) bool { return !isWordRune(c) }), " ")
 }
@@ -118,7 +145,7 @@ func FuzzJudge(f *testing.F) {
 		}
 		arguments := &arguments{raw: args}
 		for word := range strings.FieldsFuncSeq(mask(text, arguments), func(c rune) bool { return strings.ContainsRune(" …-_.,:;", c) }) {
-			if !alwaysStays(word) && (!inVocabulary(word) || strings.Contains(fold(args), fold(word))) {
+			if !alwaysStays(word) && (!inVocabulary(word) || arguments.reveal(word)) {
 				t.Fatalf("kept %q", word)
 			}
 		}

@@ -2,6 +2,7 @@ package refusal
 
 import (
 	_ "embed"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -15,6 +16,7 @@ type wordClass string
 const (
 	always        wordClass = "[always]"
 	lowerCaseOnly wordClass = "[lower-case]"
+	parameter     wordClass = "[parameter]"
 	ordinary      wordClass = "[ordinary]"
 )
 
@@ -35,6 +37,17 @@ var vocabulary = sync.OnceValue(func() map[string]wordClass {
 })
 
 func alwaysStays(word string) bool { return vocabulary()[strings.ToLower(word)] == always }
+
+// isUsualParameter reports whether a key is one such as "path", "file_path" or "filePath".
+func isUsualParameter(key string) bool {
+	const maxBytes, maxWords = 24, 2
+	if key == "" || len(key) > maxBytes {
+		return false
+	}
+	words := strings.Split(spellOut(key), " ")
+	return !strings.Contains(key, " ") && len(words) <= maxWords &&
+		!slices.ContainsFunc(words, func(word string) bool { return vocabulary()[word] != parameter })
+}
 
 // endings turn a word back into the form that the vocabulary lists.
 var endings = [][2]string{

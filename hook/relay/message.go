@@ -124,5 +124,5 @@ func (m message) answer(o outcome) refusal.Answer {
 // opening returns how a result's text starts, without decoding the rest.
 func (m message) opening(o outcome) string {
 	raw := m.Raw(o.content)
-	return refusal.ContentText(gjson.Parse(string(raw[:min(len(raw), 256)]) + ` "}]`))
+	return refusal.ContentText(gjson.Parse(string(raw[:min(len(raw), refusal.OpeningBytes)]) + ` "}]`))
 }
