@@ -31,7 +31,7 @@ func newTestInbox(t *testing.T) testInbox {
 
 func refusal(session, tool string, minute int) events.Row {
 	at := time.Date(2027, 1, 2, 0, minute, 0, 0, time.UTC)
-	return events.Row{ID: events.NewID("", ""), Time: at, Source: "host", Session: session, Tool: tool, How: events.HookRefused, Why: "no"}
+	return events.Row{ID: events.ByRecord.ID(0), Time: at, Source: "host", Session: session, Tool: tool, How: events.HookRefused, Why: "no"}
 }
 
 func (in testInbox) add(rows ...events.Row) {

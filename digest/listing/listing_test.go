@@ -30,7 +30,7 @@ func store(t *testing.T, s *settings.Settings, rows ...events.Row) {
 	t.Helper()
 	entries := make([]events.Entry, len(rows))
 	for i, row := range rows {
-		row.ID, row.How = events.NewID("", ""), events.HookRefused
+		row.ID, row.How = events.ByRecord.ID(0), events.HookRefused
 		entries[i].Row = row
 	}
 	if _, err := events.Open(s).Append(entries...); err != nil {

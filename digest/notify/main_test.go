@@ -29,7 +29,7 @@ func refuse(t *testing.T, inbox digest.Inbox, tools ...string) {
 	entries := make([]events.Entry, len(tools))
 	for i, tool := range tools {
 		entries[i].Row = events.Row{
-			ID: events.NewID("", ""), Time: time.Now(), Machine: inbox.Settings.Machine, Source: "test",
+			ID: events.ByRecord.ID(0), Time: time.Now(), Machine: inbox.Settings.Machine, Source: "test",
 			Session: "s1", Tool: tool, How: events.HookRefused, Why: "blocked by policy",
 		}
 	}

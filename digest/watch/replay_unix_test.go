@@ -77,7 +77,7 @@ func (f *folder) refuseAtRandom(random *rand.Rand) {
 	var entries []events.Entry
 	for range max(random.IntN(7)-3, 0) {
 		entries = append(entries, events.Entry{Row: events.Row{
-			ID: events.NewID("", ""), Time: time.Now(), Project: "api", Session: pick("a a b c d"), Tool: pick("Bash Bash Read"),
+			ID: events.ByRecord.ID(0), Time: time.Now(), Project: "api", Session: pick("a a b c d"), Tool: pick("Bash Bash Read"),
 			How: events.How(pick("hook_refused hook_refused hook_refused hook_refused timeout")), By: pick("guard guard sandbox"),
 			Aim: events.Aim(pick("run run run run run network network edit credentials upload")),
 		}})

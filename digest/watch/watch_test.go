@@ -106,7 +106,7 @@ func (f *folder) refuse(session string, ago time.Duration, tools ...string) {
 	var entries []events.Entry
 	for _, tool := range tools {
 		tool, aim, _ := strings.Cut(tool, ":")
-		row := events.Row{Aim: events.Aim(aim), ID: events.NewID("", ""), Time: time.Now().Add(-ago), Session: session, Tool: tool, How: events.HookRefused}
+		row := events.Row{Aim: events.Aim(aim), ID: events.ByRecord.ID(0), Time: time.Now().Add(-ago), Session: session, Tool: tool, How: events.HookRefused}
 		entries = append(entries, events.Entry{Row: row})
 	}
 	_, err := events.Open(f.home.Defaults()).Append(entries...)

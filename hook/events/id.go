@@ -45,15 +45,6 @@ func (o Observer) ID(key CallKey) string {
 	return hex.EncodeToString(id[:])
 }
 
-// NewID returns the id for a row that names no observer. Rows made with the same
-// scope and call are one. With no call, none are.
-func NewID(scope, call string) string {
-	if call == "" {
-		return Observer("").ID(0)
-	}
-	return Observer("").ID(KeyOf(scope, call))
-}
-
 func (r *Row) id() (id rowID, ok bool) {
 	if len(r.ID) != hex.EncodedLen(len(id)) {
 		return id, false

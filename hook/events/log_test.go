@@ -32,7 +32,11 @@ const rowsPerFile = 3000
 var epoch = time.Date(2027, 1, 2, 0, 0, 0, 0, time.UTC)
 
 func entry(call string) Entry {
-	return Entry{Row: Row{ID: NewID("s", call), Time: epoch, Session: "s", Tool: "Bash", How: HookRefused, Why: strings.Repeat("y", 140), Call: call}}
+	var key CallKey
+	if call != "" {
+		key = KeyOf("s", call)
+	}
+	return Entry{Row: Row{ID: Observer("").ID(key), Time: epoch, Session: "s", Tool: "Bash", How: HookRefused, Why: strings.Repeat("y", 140), Call: call}}
 }
 
 func (l testLog) add(count int) {
