@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/agent-tripwire/tripwire/hook/aim"
+	"github.com/agent-tripwire/tripwire/hook/blindspot"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/hook/refusal"
 )
@@ -22,6 +23,7 @@ type Judged struct {
 
 	folder string
 	identity
+	failure blindspot.Failure // For [Unexplained].
 }
 
 // Explanation is what the rules and the settings make of a call.
@@ -53,14 +55,15 @@ func (r *Recorder) Judge(call *Call) (Judged, bool) {
 	return judged, refused
 }
 
-func (r *Recorder) judgeAll(calls []Call) []Judged {
-	var rows []Judged
+func (r *Recorder) judgeAll(calls []Call) (rows []Judged, failures Unexplained) {
 	for i := range calls {
-		if row, refused := r.Judge(&calls[i]); refused {
+		row, refused := r.Judge(&calls[i])
+		failures.Add(&row)
+		if refused {
 			rows = append(rows, row)
 		}
 	}
-	return rows
+	return rows, failures
 }
 
 // judge touches no disk. Its error is a bug of ours.
@@ -72,8 +75,9 @@ func (s *setup) judge(call *Call) (judged Judged, refused bool, err error) {
 		}
 	}()
 	verdict := s.explain(call)
+	failure := s.failureOf(call, verdict)
 	if verdict.NoRow != "" {
-		return Judged{}, false, nil
+		return Judged{failure: failure}, false, nil
 	}
 	row := events.Row{
 		Time: call.Time, Machine: s.machine(), Source: label(call.Source), Project: call.Project,
@@ -89,7 +93,7 @@ func (s *setup) judge(call *Call) (judged Judged, refused bool, err error) {
 	if row.Time.IsZero() {
 		row.Time = time.Now()
 	}
-	judged = Judged{folder: strings.Clone(call.Folder), identity: identify(call, &row)}
+	judged = Judged{folder: strings.Clone(call.Folder), identity: identify(call, &row), failure: failure}
 	row.ID = call.Observer.ID(judged.key)
 	judged.Row = row.Cleaned()
 	return judged, true, nil
@@ -99,14 +103,20 @@ func (s *setup) explain(call *Call) Explanation {
 	e := Explanation{Verdict: s.verdictOn(call)}
 	e.By = label(e.By)
 	switch {
+	case e.How == "" && e.Unexplained:
+		e.NoRow = "this is a success that tells of a failure, and no rule takes that for a refusal"
 	case e.How == "":
 		e.NoRow = "this is a success, and no rule for unflagged results matches it"
-	case e.How != events.Drill && (s.Ignore.Match(call.name()) || s.Ignore.Match(call.Tool)):
+	case e.How != events.Drill && s.ignores(call):
 		e.NoRow = "the tool is in the ignore setting"
 	case e.How == events.Error && !s.RecordErrors:
 		e.NoRow = "an ordinary failure is recorded only with record_errors"
 	}
 	return e
+}
+
+func (s *setup) ignores(call *Call) bool {
+	return s.Ignore.Match(call.name()) || s.Ignore.Match(call.Tool)
 }
 
 func (s *setup) verdictOn(call *Call) refusal.Verdict {

@@ -44,9 +44,11 @@ type backlog struct {
 	bytes  int
 	rows   []Judged
 	losses map[events.Loss]int
+
+	failures Unexplained
 }
 
-func (b *backlog) isEmpty() bool { return len(b.calls)+len(b.rows)+len(b.losses) == 0 }
+func (b *backlog) isEmpty() bool { return len(b.calls)+len(b.rows)+len(b.losses)+len(b.failures) == 0 }
 
 // keep holds as many rows as there is room for, and counts the rest.
 func (b *backlog) keep(rows ...Judged) {
@@ -153,8 +155,8 @@ func (q *Queue) flush() (unwritten int) {
 	q.judgeWaiting()
 
 	q.mu.Lock()
-	batch := backlog{rows: q.waiting.rows, losses: q.waiting.losses}
-	q.waiting.rows, q.waiting.losses, q.storing = nil, nil, batch
+	batch := backlog{rows: q.waiting.rows, losses: q.waiting.losses, failures: q.waiting.failures}
+	q.waiting.rows, q.waiting.losses, q.waiting.failures, q.storing = nil, nil, nil, batch
 	q.mu.Unlock()
 	rows := batch.rows
 	slices.SortStableFunc(rows, func(a, b Judged) int { return a.Row.Time.Compare(b.Row.Time) })
@@ -166,6 +168,7 @@ func (q *Queue) flush() (unwritten int) {
 	q.storing = backlog{}
 	q.waiting.keep(rows[len(rows)-receipt.Unwritten:]...)
 	q.mu.Unlock()
+	q.recorder.Count(batch.failures)
 	return receipt.Unwritten
 }
 

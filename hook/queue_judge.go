@@ -49,6 +49,9 @@ func (q *Queue) judgeWaiting() {
 func (q *Queue) judge(call *queuedCall) (Judged, bool) {
 	barriers := q.barriers[call.Session]
 	row, refused, err := q.recorder.inMemory().judge(&call.Call)
+	q.mu.Lock()
+	q.waiting.failures.Add(&row)
+	q.mu.Unlock()
 	switch {
 	case err != nil:
 		q.Lose(events.Uninspected)

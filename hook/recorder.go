@@ -105,7 +105,9 @@ func (r *Recorder) Latest() (*settings.Settings, *refusal.Engine) {
 // Record judges calls under the settings of the moment, and stores the refused ones as [Recorder.Store] does.
 func (r *Recorder) Record(calls ...Call) (stored int, ok bool) {
 	r.refresh()
-	return r.Store(r.judgeAll(calls)...)
+	rows, failures := r.judgeAll(calls)
+	defer r.Count(failures)
+	return r.Store(rows...)
 }
 
 // Store returns how many of the rows were new. It reports false if some were

@@ -57,6 +57,17 @@ func (l *Log) Warn(w Warning) error {
 	return store.Save(path, w)
 }
 
+// Restate is [Log.Warn] for words that change, as a count does. A warning that
+// stands gets the new ones, and is still no news to those who have heard it.
+func (l *Log) Restate(w Warning) error {
+	standing, err := store.Load[Warning](l.warningPath(w.Key))
+	if err != nil {
+		return l.Warn(w)
+	}
+	standing.What = w.What
+	return store.Save(l.warningPath(w.Key), standing)
+}
+
 // Withdraw ends a warning, if it stands. Should the condition come back, it is news again.
 func (l *Log) Withdraw(key string) { _ = os.Remove(l.warningPath(key)) }
 

@@ -42,6 +42,7 @@ type span struct {
 	again    bool // It was read before, by an earlier revision or on request.
 	sessions map[string]bool
 	refused  map[string][]barrier // By session key, with the refusals that a later call could go around.
+	failures hook.Unexplained
 	unread   int
 	bytes    int64
 }
@@ -78,9 +79,11 @@ func (b *batch) read(ctx context.Context, s span) {
 		return
 	}
 	refused, nameless := map[string][]barrier{}, 0
+	var failures hook.Unexplained
 	result := Reading{HookCwd: b.hookCwd, WantsFailures: b.settings.RecordErrors, visit: func(call *Call, at Position) bool {
 		call.Reread = s.again
 		judged, ok := b.recorder.Judge(&call.Call)
+		failures.Add(&judged)
 		switch key := s.host.sessionKey; {
 		case !ok:
 		case call.ID == "":
@@ -109,6 +112,7 @@ func (b *batch) read(ctx context.Context, s span) {
 		s.to.Version = 0
 	}
 	s.sessions, s.refused, s.unread, s.bytes = result.sessions, refused, result.unread+nameless, result.bytes
+	s.failures = failures
 	b.spans = append(b.spans, s)
 }
 
@@ -153,7 +157,9 @@ func (b *batch) commit() error {
 		return b.failure
 	}
 	var odd []span
+	var failures hook.Unexplained
 	for _, s := range spans {
+		failures = append(failures, s.failures...)
 		b.keepSessions(s)
 		b.places.change(s.path, func(stored *shard) {
 			if s.move(stored) && s.unread > 0 && !s.again {
@@ -163,6 +169,7 @@ func (b *batch) commit() error {
 	}
 	err := b.places.save()
 	b.warnNotUnderstood(odd)
+	b.recorder.Count(failures)
 	return err
 }
 
