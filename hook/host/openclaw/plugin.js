@@ -7,9 +7,11 @@ export default {
       transcript_path: `${api.runtime.state.resolveStateDir(process.env)}/agents/${ctx.agentId ?? "main"}/agent/openclaw-agent.sqlite`,
     })
 
-    api.on("session_start", (_, ctx) => {
+    const started = (_, ctx) => {
       ask(about(ctx, { hook_event_name: "SessionStart" })).then((text) => text && api.logger.warn(text)).catch(() => {})
-    })
+    }
+    api.on("gateway_start", started)
+    api.on("session_start", started)
     api.on("before_tool_call", async (call, ctx) => {
       const blockReason = await ask(about(ctx, { hook_event_name: "PreToolUse", tool_name: call.toolName, tool_use_id: call.toolCallId, tool_input: call.params }))
       if (blockReason) return { block: true, blockReason }
@@ -23,7 +25,8 @@ export default {
       description: "Show the tool calls that your agents were refused",
       acceptsArgs: true,
       requireAuth: true,
-      handler: async (ctx) => ({ text: await answer(about(ctx, { prompt: ctx.args ?? "" })) }),
+      // In a code block, no word of a row becomes a link, a mention or a directive.
+      handler: async (ctx) => ({ text: "```\n" + (await answer(about(ctx, { prompt: ctx.args }))).replaceAll("`", "'") + "\n```" }),
     })
   },
 }
