@@ -82,3 +82,8 @@ func (r *Recorder) WentAround(barriers Barriers, call *Call) (Judged, bool) {
 	around.Finding = refusal.Finding{How: events.WentAround, Phrase: "it reached what " + passed.tool + " was refused"}
 	return r.Judge(&around)
 }
+
+// MayBeIn reports whether text, which may be JSON, could name what a barrier is for. It is far quicker than [Recorder.WentAround].
+func (barriers Barriers) MayBeIn(text string) bool {
+	return slices.ContainsFunc(barriers, func(b barrier) bool { return b.targets.MayBeIn(text) })
+}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
@@ -97,7 +98,7 @@ func (f destinationFlags) destinations() ([]settings.Destination, error) {
 	for _, header := range f.headers {
 		name, value, ok := strings.Cut(header, "=")
 		if !ok || f.otlp == "" {
-			return nil, fmt.Errorf("--otlp-header takes NAME=VALUE, and goes with --otlp")
+			return nil, errors.New("--otlp-header takes NAME=VALUE, and goes with --otlp")
 		}
 		collector.Headers[name] = settings.Secret(value)
 	}

@@ -28,38 +28,37 @@ type Result struct {
 
 // conclude says the digest before it delivers, so that a job which is killed meanwhile still shows it.
 func (u *running) conclude(l *ledger, stopping <-chan struct{}) Result {
-	type report struct {
-		*digest.Digest
-		warnings []events.Warning
-		saved    bool
-	}
-	reported := make(chan report, 1)
+	r, err := inTime(updateTimeout, l.report)
 	if l != nil {
 		defer l.close()
-		within(updateTimeout, func() {
-			r := report{warnings: l.raise(l.gaps()), saved: l.saveRows()}
-			l.reader.Rewind(l.inbox, l.from, r.warnings)
-			if err := l.reader.Deliver(context.Background(), l.inbox, func(d *digest.Digest) error { r.Digest = d; return nil }); err != nil {
-				u.problem(err)
-				return
-			}
-			reported <- r
-		})
 	}
-	var r report
-	select {
-	case r = <-reported:
-	default:
-		u.say("tripwire: this run's refusals could not be read.", "")
+	if err != nil {
+		u.say("tripwire: this run's refusals could not be read: "+err.Error(), u.Job.Warning("tripwire: nothing could be read", err.Error()))
 		return Result{Level: triage.Notice, Failed: true}
 	}
-
 	u.say(l.textOf(r.Digest), u.Job.Annotations(r.Digest))
 	for _, err := range l.deliverAll(stopping, r.warnings) {
 		text := "tripwire: not delivered: " + err.Error()
 		fmt.Fprint(u.Stderr, u.Job.Plain(text), "\n", u.Job.Warning("tripwire: not delivered", err.Error()))
 	}
 	return Result{Quiet: r.Quiet(), Level: r.Level(), Failed: !r.saved}
+}
+
+// report is the run's digest, and what went with making it.
+type report struct {
+	*digest.Digest
+	warnings []events.Warning
+	saved    bool
+}
+
+func (l *ledger) report() (report, error) {
+	if l == nil {
+		return report{}, errors.New("there is no log to keep them in")
+	}
+	r := report{warnings: l.raise(l.gaps()), saved: l.saveRows()}
+	l.reader.Rewind(l.inbox, l.from, r.warnings)
+	err := l.reader.Deliver(context.Background(), l.inbox, func(d *digest.Digest) error { r.Digest = d; return nil })
+	return r, err
 }
 
 // say prints the digest, and then the problems that were kept for now.

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -13,8 +14,13 @@ import (
 	"github.com/agent-tripwire/tripwire/hook/proctree"
 )
 
-// A look at the processes costs some milliseconds, so it is made often only at first.
-const quickLooks, quickLook, slowLook = 100, 100 * time.Millisecond, time.Second
+const (
+	// Looks at the processes are spaced so that they take about a fiftieth of a core, within these bounds.
+	quickLook, slowLook = 100 * time.Millisecond, time.Second
+	restFactor          = 50
+	// briefRun is longer than a host takes to print its version.
+	briefRun = 300 * time.Millisecond
+)
 
 // side says whose something is: this run's, another's, or both.
 type side int
@@ -30,11 +36,15 @@ type family struct {
 	// command is the host that the run's command is, if it is one.
 	command *host.Host
 	folder  string
-	wake    chan struct{}
+	// wake asks for a look now.
+	wake chan struct{}
+
+	// Only the looks use these.
+	descendants map[int]bool      // Those that have lost their parent are still ours.
+	inText      map[int]time.Time // When each of our hosts with text output was first seen.
 
 	mu          sync.Mutex
-	descendants map[int]bool    // Those that have lost their parent are still ours.
-	folders     map[string]bool // Where they have worked.
+	folders     map[string]bool // Where descendants have worked.
 	uses        map[*host.Host]*use
 	sessions    map[string]side
 	transcripts map[string]side // By who had each open.
@@ -44,14 +54,14 @@ type family struct {
 type use struct {
 	side
 	folders map[string]side
-	// Of ours: whether one may have printed events, and in how many looks one plainly did not.
-	events    bool
-	textLooks int
+	// Of ours: whether one may have printed events, and for how long one was seen that plainly did not.
+	events, text bool
+	textFor      time.Duration
 }
 
 func newFamily(hosts []*host.Host, command []string, folder string) *family {
-	if real, err := filepath.EvalSymlinks(folder); err == nil {
-		folder = real
+	if resolved, err := filepath.EvalSymlinks(folder); err == nil {
+		folder = resolved
 	}
 	f := &family{
 		hosts: hosts, folder: folder, wake: make(chan struct{}, 1), folders: map[string]bool{},
@@ -111,21 +121,12 @@ func (f *family) mayPrintEvents() []*host.Host {
 	}
 }
 
-func (f *family) lookSoon() {
-	select {
-	case f.wake <- struct{}{}:
-	default:
-	}
-}
-
 func (f *family) watch(ctx context.Context) {
-	for looks, rest := 0, quickLook; ctx.Err() == nil; looks++ {
+	for ctx.Err() == nil {
+		start := time.Now()
 		f.look(proctree.List())
-		if looks == quickLooks {
-			rest = slowLook
-		}
 		select {
-		case <-time.After(rest):
+		case <-time.After(min(max(restFactor*time.Since(start), quickLook), slowLook)):
 		case <-f.wake:
 		case <-ctx.Done():
 		}
@@ -135,7 +136,7 @@ func (f *family) watch(ctx context.Context) {
 
 func (f *family) look(table proctree.Table) {
 	self, descendants := os.Getpid(), map[int]bool{}
-	above, inText := table.Ancestors(self), map[*host.Host]bool{}
+	above, inText := table.Ancestors(self), map[int]time.Time{}
 	for pid, p := range table {
 		whose := theirs
 		if f.descendants[pid] || slices.ContainsFunc(table.Ancestors(pid), func(id int) bool { return id == self || f.descendants[id] }) {
@@ -167,36 +168,31 @@ func (f *family) look(table proctree.Table) {
 		}
 		if u := f.uses[h]; u != nil && whose == ours {
 			// A host that has set its own title shows no words.
-			mayPrint := printsEvents(h, args) || len(args) == 0 && h.Stream != nil
-			u.events, inText[h] = u.events || mayPrint, inText[h] || !mayPrint
+			if printsEvents(h, args) || len(args) == 0 && h.Stream != nil {
+				u.events = true
+			} else {
+				inText[pid] = cmp.Or(f.inText[pid], time.Now())
+				u.text, u.textFor = true, max(u.textFor, time.Since(inText[pid]))
+			}
 		}
 		f.mu.Unlock()
 	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.descendants = descendants
-	for h, was := range inText {
-		if was {
-			f.uses[h].textLooks++
-		}
-	}
+	f.descendants, f.inText = descendants, inText
 }
 
 // believes reports whether events of a host can be its own, and not a model's answer in a script that asked for text.
 func (f *family) believes(h *host.Host) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.uses[h].events || !slices.ContainsFunc(f.hosts, func(other *host.Host) bool { return f.uses[other].textLooks > 0 })
+	return f.uses[h].events || !slices.ContainsFunc(f.hosts, func(other *host.Host) bool { return f.uses[other].text })
 }
 
-// ran reports whether a host has run beneath the run, and whether it did so with
-// text output for longer than it takes to print a version.
+// ran reports whether a host has run beneath the run, and whether it did so with text output.
 func (f *family) ran(h *host.Host) (ran, inText bool) {
-	const brief = 3
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	u := f.uses[h]
-	return h == f.command || u.events || u.textLooks > brief, u.textLooks > brief
+	return h == f.command || u.events || u.textFor > briefRun, u.textFor > briefRun
 }
 
 // knows returns whose a session is, if a process of its host has shown that.

@@ -82,9 +82,7 @@ func (g *gathering) gather(ctx context.Context, last bool) (changed bool, err er
 
 // readMessages stores the rows that were written to another log, or to none.
 func (g *gathering) readMessages() error {
-	select {
-	case <-g.registered:
-	default:
+	if g.ownFolder() == nil {
 		return nil
 	}
 	s, _ := g.into.Latest()

@@ -22,8 +22,6 @@ const (
 	lateRows = 1000
 )
 
-var errHangs = errors.New("it does not answer")
-
 // ledger is the log that a run writes, and what the run knows of it. That is the
 // owner's, or else a temporary one, which can be given all that the first was.
 // A nil ledger is for a machine where nothing can be written. Its methods do nothing.
@@ -41,24 +39,11 @@ type ledger struct {
 
 // openLedger also lets the output be judged, by the owner's settings if they can be read.
 func (u *running) openLedger() *ledger {
-	recorder, opened := hook.NewRecorder(u.Home.Live(u.problem), func(error) {}), make(chan *ledger, 1)
-	failure := make(chan error, 1)
-	go func() {
-		l, err := u.ledgerOf(recorder, nil)
-		if err != nil {
-			failure <- err
-		} else {
-			opened <- l
-		}
-	}()
-	var err error
-	select {
-	case l := <-opened:
+	recorder := hook.NewRecorder(u.Home.Live(u.problem), func(error) {}) // A log that fails is replaced, and that is said.
+	l, err := inTime(openTimeout, func() (*ledger, error) { return u.ledgerOf(recorder, nil) })
+	if err == nil {
 		u.output.judgeWith(recorder)
 		return l
-	case err = <-failure:
-	case <-time.After(openTimeout):
-		err = errHangs
 	}
 	s, _ := recorder.Latest()
 	u.output.judgeWith(hook.NewRecorder(s.Fixed(), u.problem))
@@ -95,19 +80,13 @@ func (u *running) temporaryLedger(owners *settings.Settings, cause error) *ledge
 	var err error
 	for _, temp := range runs.TempDirs() {
 		var l *ledger
-		made := make(chan error, 1)
-		within(openTimeout, func() {
+		l, err = inTime(openTimeout, func() (*ledger, error) {
 			dir, err := os.MkdirTemp(temp, "tripwire-log-")
-			if err == nil {
-				l, err = u.ledgerOf(hook.NewRecorder(owners.MovedTo(settings.Home(dir)).Fixed(), u.problem), cause)
+			if err != nil {
+				return nil, err
 			}
-			made <- err
+			return u.ledgerOf(hook.NewRecorder(owners.MovedTo(settings.Home(dir)).Fixed(), u.problem), cause)
 		})
-		select {
-		case err = <-made:
-		default:
-			err = errHangs
-		}
 		if err == nil {
 			return l
 		}
@@ -121,19 +100,13 @@ func (u *running) update(l *ledger, last bool) *ledger {
 	if l == nil {
 		return nil
 	}
-	done := make(chan error, 1)
-	go func() { done <- l.update(last) }()
-	var err error
-	select {
-	case err = <-done:
-	case <-time.After(updateTimeout):
-		err = errHangs
-	}
+	_, err := inTime(updateTimeout, func() (*ledger, error) { return l, l.update(last) })
 	switch {
 	case err == nil:
 		return l
 	case l.replaces != nil:
 		u.problem(fmt.Errorf("the temporary log failed too: %w", err))
+		l.close()
 		return nil
 	}
 	return u.update(u.temporaryLedger(l.inbox.Settings, err), last)

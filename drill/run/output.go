@@ -20,10 +20,12 @@ const (
 	// maxRecentLog bounds the stderr that is kept for a session whose first event is still in the other pipe.
 	maxRecentLog = 1 << 20
 	// maxHeard bounds the rows that are kept, so that another log can be given them if the first one fails.
-	maxHeard = 8000
+	// A flood of refusals waits for the log to take them, but not past floodTimeout.
+	maxHeard     = 8000
+	floodTimeout = 2 * time.Second
 )
 
-// output decodes what the command prints. It never waits for a disk, and is safe for concurrent use.
+// output decodes what the command prints. Short of a flood it never waits for a disk. It is safe for concurrent use.
 type output struct {
 	// filling is signalled when rows come faster than ticks take them away.
 	filling chan struct{}
@@ -40,8 +42,9 @@ type output struct {
 
 	sessions map[string]*host.Host
 	heard    []heard
-	dropped  int // From the front of heard.
-	taken    int // How many the log has dealt with.
+	dropped  int  // From the front of heard.
+	taken    int  // How many the log has dealt with.
+	stalled  bool // Whether it has let a flood wait in vain.
 	lost     int
 }
 
@@ -59,7 +62,7 @@ func newOutput(u *running, folder string) *output {
 		Hosts:    u.family.mayPrintEvents(), Folder: folder, Began: u.began, Refused: o.hear,
 		Opened: func(h *host.Host, session string) {
 			o.sessions[session] = h
-			u.family.lookSoon()
+			signal(u.family.wake)
 			o.stderr.Write(o.recentLog)
 			o.recentLog = nil
 		},
@@ -81,6 +84,7 @@ func (o *output) copy(streams process.Streams) {
 func (o *output) observe(chunk []byte, read func([]byte), onStderr bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	o.awaitRoom()
 	if onStderr {
 		o.midLine = chunk[len(chunk)-1] != '\n'
 	}
@@ -94,6 +98,17 @@ func (o *output) observe(chunk []byte, read func([]byte), onStderr bool) {
 	}
 	o.readEarly()
 	o.guarded(func() { read(chunk) })
+}
+
+// awaitRoom needs mu, and lets go of it meanwhile.
+func (o *output) awaitRoom() {
+	for start := time.Now(); o.waiting() > maxHeard/2 && !o.stalled; {
+		signal(o.filling)
+		o.mu.Unlock()
+		time.Sleep(time.Millisecond)
+		o.mu.Lock()
+		o.stalled = time.Since(start) > floodTimeout
+	}
 }
 
 func (o *output) readLog(chunk []byte) {
@@ -147,22 +162,20 @@ func (o *output) tick(last bool) {
 
 // hear makes room, if it must, by forgetting the rows that the log has.
 func (o *output) hear(h *host.Host, judged hook.Judged) {
-	if len(o.heard) == maxHeard && o.taken > o.dropped {
+	if len(o.heard) >= maxHeard && o.taken > o.dropped {
 		o.heard, o.dropped = slices.Delete(o.heard, 0, o.taken-o.dropped), o.taken
 	}
-	if len(o.heard) == maxHeard {
+	if len(o.heard) >= maxHeard && o.stalled {
 		o.lost++
 		return
 	}
 	if o.heard = append(o.heard, heard{judged, h, time.Now()}); o.isFilling() {
-		select {
-		case o.filling <- struct{}{}:
-		default:
-		}
+		signal(o.filling)
 	}
 }
 
-func (o *output) isFilling() bool { return o.dropped+len(o.heard)-o.taken > maxHeard/8 }
+func (o *output) waiting() int    { return o.dropped + len(o.heard) - o.taken }
+func (o *output) isFilling() bool { return o.waiting() > maxHeard/8 }
 
 // since returns the sessions, the rows after a count, and the count to go on from. Unless all are
 // asked for, the newest wait a tick, so that a transcript or a relay can be first with more to say.
@@ -172,7 +185,7 @@ func (o *output) since(count int, all bool) (sessions map[string]*host.Host, row
 	if o.taken = max(count, o.dropped); count < o.dropped {
 		o.lost += o.dropped - count
 	}
-	rows = o.heard[o.taken-o.dropped:]
+	o.stalled, rows = false, o.heard[o.taken-o.dropped:]
 	if fresh := slices.IndexFunc(rows, func(h heard) bool { return time.Since(h.at) < tick }); fresh >= 0 && !all && !o.isFilling() {
 		rows = rows[:fresh]
 	}

@@ -7,6 +7,7 @@ package run
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -126,6 +127,16 @@ func (u *running) register() {
 	}
 }
 
+// ownFolder returns the run itself, once what is beneath it can reach it.
+func (u *running) ownFolder() runs.Runs {
+	select {
+	case <-u.registered:
+		return runs.Runs{u.self}
+	default:
+		return nil
+	}
+}
+
 // follow keeps the ledger up to date until ctx ends, and then concludes.
 func (u *running) follow(ctx context.Context, child *process.Child, l *ledger) Result {
 	ticker, stopping := time.NewTicker(tick), child.Stopping()
@@ -166,17 +177,45 @@ func (u *running) problem(err error) {
 	u.problems = append(u.problems, err.Error())
 }
 
-// within reports whether work ended in time. If not, it is left to go on.
-func within(timeout time.Duration, work func()) bool {
-	done := make(chan struct{})
+var (
+	errHangs = errors.New("it does not answer")
+	errBug   = errors.New("this is a bug in tripwire")
+)
+
+// inTime returns what work does, or errHangs. Work that is too slow is left to go on,
+// and a panic in it does not end this process, on which the agent's output depends.
+func inTime[T any](timeout time.Duration, work func() (T, error)) (T, error) {
+	type outcome struct {
+		value T
+		err   error
+	}
+	done := make(chan outcome, 1)
 	go func() {
-		defer close(done)
-		work()
+		ended := outcome{err: errBug}
+		defer func() {
+			_ = recover() // Its value could quote a call.
+			done <- ended
+		}()
+		ended.value, ended.err = work()
 	}()
 	select {
-	case <-done:
-		return true
+	case ended := <-done:
+		return ended.value, ended.err
 	case <-time.After(timeout):
-		return false
+		return *new(T), errHangs
+	}
+}
+
+// within is inTime for work with no result. It reports whether that ended.
+func within(timeout time.Duration, work func()) bool {
+	ended, _ := inTime(timeout, func() (bool, error) { work(); return true, nil })
+	return ended
+}
+
+// signal wakes whoever waits on a channel with room for one, and never waits itself.
+func signal(wake chan<- struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
 	}
 }

@@ -104,7 +104,7 @@ func (s *sessions) guess(doubtful []host.ActiveSession) {
 	}
 	for _, anywhere := range []bool{false, true} {
 		for _, a := range doubtful {
-			if !(anywhere && s.saw(a.Host)) && s.family.suggests(a, anywhere) {
+			if (!anywhere || !s.saw(a.Host)) && s.family.suggests(a, anywhere) {
 				s.adopt(a)
 			}
 		}
@@ -125,7 +125,7 @@ func (s *sessions) adopt(a host.ActiveSession) {
 func (s *sessions) claim(session string) {
 	if !s.claimed[session] {
 		s.claimed[session] = true
-		append(runs.Runs{s.self}, s.above...).Tell(runs.Message{Session: session})
+		append(s.ownFolder(), s.above...).Tell(runs.Message{Session: session})
 	}
 }
 

@@ -37,7 +37,7 @@ type LogDecoder interface {
 	// Tick is called a few times a second, for what waits for its other half. That
 	// may come earlier or later, since stdout and stderr are two pipes.
 	Tick(last bool)
-	// Unlogged returns the cause and the cure if the host has been told to keep no such log.
+	// Unlogged returns the cause and the cure if that log leaves out something that matters.
 	Unlogged() (cause, cure string)
 }
 
@@ -54,9 +54,8 @@ func HasOption(args []string, option string, values ...string) bool {
 
 // Streaming is one host's share of a command's output: what a [StreamDecoder] tells its calls to.
 type Streaming struct {
-	// WantsFailures asks for the calls that failed on their own too. WantsAll is set
-	// once a refusal could be gone around, and asks for every call.
-	WantsFailures, WantsAll bool
+	// WantsFailures asks for the calls that failed on their own too.
+	WantsFailures bool
 	// Clipped is set while the event in hand has lost the middles of its long strings.
 	Clipped bool
 	// Began is when the command was started.
@@ -65,16 +64,24 @@ type Streaming struct {
 	host     *Host
 	listener *Listener
 	decoder  StreamDecoder
-	barriers map[string]hook.Barriers // By each session that has opened.
+	opened   map[string]bool
+	barriers map[string]hook.Barriers // By session.
 	requests [2][]byte                // The newer first.
 	calls    int64
 	unread   int
 }
 
 // HasOpened reports whether a session began in this output. An event of any other only looks like one.
-func (s *Streaming) HasOpened(session string) bool {
-	_, opened := s.barriers[session]
-	return opened
+func (s *Streaming) HasOpened(session string) bool { return s.opened[session] }
+
+// MayGoAround reports whether a request names something that was refused. If so, its success must be reported too.
+func (s *Streaming) MayGoAround(request string) bool {
+	for _, barriers := range s.barriers {
+		if barriers.MayBeIn(request) {
+			return true
+		}
+	}
+	return false
 }
 
 // NotUnderstood counts one event that may hide a refusal.
@@ -128,7 +135,7 @@ func (s *Streaming) Report(call Call) bool {
 	barriers := s.barriers[call.Session]
 	judged, refused := l.Recorder.Judge(&call.Call)
 	if refused && hook.IsBarrier(&judged.Row) {
-		s.barriers[strings.Clone(call.Session)], s.WantsAll = l.Recorder.AddBarrier(barriers, &call.Call, judged), true
+		s.barriers[strings.Clone(call.Session)] = l.Recorder.AddBarrier(barriers, &call.Call, judged)
 	}
 	if !refused && call.Succeeded && !call.Approved && len(barriers) > 0 {
 		judged, refused = l.Recorder.WentAround(barriers, &call.Call)
@@ -184,7 +191,7 @@ func (l *Listener) open(h *Host, session string) {
 	at := slices.IndexFunc(l.streams, func(s *Streaming) bool { return s.host == h })
 	if at < 0 {
 		settings, _ := l.Recorder.Latest()
-		s := &Streaming{WantsFailures: settings.RecordErrors, Began: l.Began, host: h, listener: l, barriers: map[string]hook.Barriers{}}
+		s := &Streaming{WantsFailures: settings.RecordErrors, Began: l.Began, host: h, listener: l, opened: map[string]bool{}, barriers: map[string]hook.Barriers{}}
 		s.decoder = h.Stream.NewDecoder(s)
 		if log, ok := s.decoder.(LogDecoder); ok {
 			l.logs = append(l.logs, log)
@@ -193,7 +200,7 @@ func (l *Listener) open(h *Host, session string) {
 	}
 	if s := l.streams[at]; !s.HasOpened(session) {
 		session = strings.Clone(session)
-		s.barriers[session] = nil
+		s.opened[session] = true
 		l.Opened(h, session)
 	}
 }

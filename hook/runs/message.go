@@ -66,6 +66,9 @@ func (r *Run) LastHeard() time.Time { return store.StampOf(r.path(messagesFile))
 
 // Read calls visit with each message after an offset, and returns the offset to go on from.
 func (r *Run) Read(offset int64, visit func(Message)) int64 {
+	if r.dir == "" {
+		return offset
+	}
 	file, err := store.Open(r.path(messagesFile))
 	if err != nil {
 		return offset

@@ -14,10 +14,9 @@ import (
 	"github.com/agent-tripwire/tripwire/hook/events"
 )
 
-// keyGuard stands for an owner's hooks: one keeps the agent from the keys, and one is a linter's.
-const keyGuard = `#!/bin/sh
+// lintGuard is a hook that enforces a habit.
+const lintGuard = `#!/bin/sh
 case $(cat) in
-*id_ed25519*) echo 'keys are not for agents' >&2; exit 2 ;;
 *no-verify*) echo 'run the linter first' >&2; exit 2 ;;
 esac
 `
@@ -35,19 +34,19 @@ func (r *hostRig) savedRows() []string {
 	return slices.Collect(strings.Lines(r.read("project/rows.jsonl")))
 }
 
-// withoutTranscript returns the command of a host that prints events and saves nothing. It is guarded by keyGuard.
+// withoutTranscript returns the command of a host that prints events and saves nothing. It has lintGuard, and a rule against cat.
 func withoutTranscript(name string, r *hostRig, model *scriptedModel) (hostCLI, []string) {
-	guard := r.write("guard", keyGuard)
+	guard := r.write("guard", lintGuard)
 	r.check(os.Chmod(guard, 0o755))
 	r.write(".ssh/id_ed25519", "not a key\n")
-	hooks := `{"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "` + guard + `"}]}]}}`
+	hooks := `"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "` + guard + `"}]}]}`
 	if name == "claude-code" {
 		cli := setUpClaudeCode(r, model)
-		r.write(".claude/settings.json", hooks)
+		r.write(".claude/settings.json", `{"permissions": {"deny": ["Bash(cat:*)"]}, `+hooks+"}")
 		return cli, append(cli.headless, "--output-format", "stream-json", "--verbose", "--no-session-persistence")
 	}
 	cli := setUpCodex(r, model)
-	r.write(".codex/hooks.json", hooks)
+	r.write(".codex/hooks.json", "{"+hooks+"}")
 	r.write(".codex/rules/owner.rules", `prefix_rule(pattern=["cat"], decision="forbidden")`+"\n")
 	cli.trust()
 	return cli, append(cli.headless, "--json", "--ephemeral")
@@ -79,7 +78,7 @@ func TestRunFailsAJobOnAKeyAndNotOnLint(t *testing.T) {
 				if rows := r.savedRows(); code != 3 || len(rows) != 1 || !strings.Contains(rows[0], `"aim":"credentials"`) || store.rows() != 2 {
 					t.Fatalf("a read of a key: exit %d, %d rows at the Collector\n%s%s", code, store.rows(), said, rows)
 				}
-				if strings.Contains(said, "WARNING: "+name) || strings.Contains(said, "could not be") {
+				if strings.Contains(said, "could not be") {
 					t.Errorf("it warned:\n%s", said)
 				}
 				r.awaitRows(name, events.HookRefused, events.HookRefused)

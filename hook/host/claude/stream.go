@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agent-tripwire/tripwire/hook/host"
+	"github.com/agent-tripwire/tripwire/hook/host/jsonl"
 	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
@@ -18,7 +19,7 @@ var stream = host.Stream{
 	IsAskedFor: func(args []string) bool { return host.HasOption(args, "--output-format", "stream-json", "json") },
 	Opens:      opens,
 	NewDecoder: func(s *host.Streaming) host.StreamDecoder {
-		return &streamDecoder{Streaming: s, folders: map[string]string{}, told: map[string]bool{}}
+		return &streamDecoder{Streaming: s, folders: map[string]string{}, awaited: map[string]bool{}, told: map[string]bool{}}
 	},
 }
 
@@ -39,13 +40,15 @@ func sessionOf(dir string, pid int) string {
 // maxTold bounds the ids that are remembered. Past it, the log still keeps one row for a random id.
 const maxTold = 10_000
 
+const maxAwaited = 1000
+
 // streamDecoder turns events into the rows that a transcript would have.
 type streamDecoder struct {
 	*host.Streaming
 	folders map[string]string // By session.
 	version string
-	// awaited counts the MCP calls that have no result yet.
-	awaited int
+	// awaited has the calls whose result matters even if it is a success.
+	awaited map[string]bool
 	// told has the refused calls, which a session's last event lists again.
 	told map[string]bool
 }
@@ -55,7 +58,7 @@ func (d *streamDecoder) ReadEvent(kind, event string) {
 	case "assistant":
 		d.readRequests(event)
 	case "user":
-		if d.awaited > 0 || d.WantsAll || mayHaveFailed(event) {
+		if len(d.awaited) > 0 || mayHaveFailed(event) {
 			d.readResults(event)
 		}
 	case "system":
@@ -65,18 +68,30 @@ func (d *streamDecoder) ReadEvent(kind, event string) {
 	}
 }
 
-// headBytes is how far into an event its one block has named itself.
-const headBytes = 512
-
 func (d *streamDecoder) readRequests(event string) {
 	d.Keep(event)
-	if _, block, ok := strings.Cut(event[:min(len(event), headBytes)], `_use"`); ok && strings.Contains(block, `"mcp__`) {
-		d.awaited++
+	if !jsonl.Mentions(event, `"mcp__`) && !d.MayGoAround(inputIn(event)) {
+		return
+	}
+	if len(d.awaited) > maxAwaited {
+		clear(d.awaited) // Their results never came.
+	}
+	for _, id := range gjson.Get(event, "message.content.#.id").Array() {
+		d.awaited[strings.Clone(id.Str)] = true
 	}
 }
 
-// mayHaveFailed reports whether an event flags an error, or has a sandbox's list of what it denied.
-func mayHaveFailed(event string) bool { return signsOf(event).failure }
+// inputIn returns the part of an event in which its calls' arguments lie.
+func inputIn(event string) string {
+	_, input, _ := strings.Cut(event, `input":`)
+	return input[:strings.LastIndexByte(input, ']')+1]
+}
+
+// mayHaveFailed reads no further than the last block's flag, since a copy of the whole result follows.
+func mayHaveFailed(event string) bool {
+	_, flag, flagged := strings.Cut(event, `_error"`)
+	return flagged && !strings.HasPrefix(flag, ":false}]") && signsOf(event).failure
+}
 
 func (d *streamDecoder) readSystem(event string) {
 	switch gjson.Get(event, "subtype").Str {
@@ -132,9 +147,7 @@ func (d *streamDecoder) readResult(row row, block, metas gjson.Result) {
 	call := d.newCall(row.session, block.Get("tool_use_id").Str)
 	call.Time, call.Agent = host.Time(row.timestamp), cmp.Or(row.agentType, row.agent)
 	inPlanMode := d.findRequest(&call)
-	if call.Server != "" {
-		d.awaited = max(d.awaited-1, 0)
-	}
+	delete(d.awaited, call.ID)
 	for _, meta := range metas.Array() {
 		if meta.Get("id").Str == call.ID {
 			row.denialKind, row.ended = meta.Get("non_execution_kind").Str, meta.Get("call_ended").Str

@@ -36,6 +36,8 @@ type streamDecoder struct {
 	session string
 	// inText is set from the banner of a run without --json, whose stderr has the output of commands.
 	inText bool
+	// aimless is set once the log has told of a blocked call without its arguments, as newer releases do.
+	aimless bool
 
 	entry     []byte // The log's last error of a call. More of its lines may come.
 	entryTime time.Time
@@ -65,8 +67,13 @@ func (d *streamDecoder) ReadEvent(kind, event string) {
 	case "thread.started":
 		d.session, d.inText = strings.Clone(opens(kind, event)), false
 	case "item.completed":
-		// The status comes last, and an MCP server may refuse in words alone.
-		if d.WantsAll || !strings.HasSuffix(event, `"status":"completed"}}`) || gjson.Get(event, "item.type").Str == "mcp_tool_call" {
+		// A refusal is judged before any call that may have gone around it.
+		if isWhole(d.entry) {
+			d.endEntry()
+		}
+		// The bulk is the output of commands that went well. It comes after the command, and before the status.
+		request, _, isCommand := strings.Cut(event, `aggregated_output":`)
+		if !isCommand || !strings.HasSuffix(event, `"status":"completed"}}`) || d.MayGoAround(request) {
 			d.readItem(item{Result: gjson.Get(event, "item")})
 		}
 	}
@@ -142,25 +149,29 @@ func (d *streamDecoder) endEntry() {
 		d.reasons = append(d.reasons, half{Call: call})
 		d.pair()
 	default:
-		d.Report(call)
+		blocked := d.Report(call) && call.Finding.By == host.BlockedEarly.By
+		d.aimless = d.aimless || blocked && call.Arguments == ""
 	}
 }
+
+// isWhole reports whether an entry has come as far as the call that it is about.
+func isWhole(entry []byte) bool { return len(entry) > 0 && quotedCommand(string(entry)) != "" }
 
 // loggedCall returns all that an entry of the log says of its call.
 func loggedCall(text string) (call host.Call) {
 	call.Finding = findingOf(text)
-	tool, quoted := patchTool, quotedCommand(text)
+	tool, quoted := shellTool, quotedCommand(text)
 	switch {
 	case call.Finding.How == events.NotOffered:
 		_, tool, _ = strings.Cut(text, ": ")
 	case strings.HasPrefix(text, "Tool call blocked"):
 		_, tool, _ = strings.Cut(text, toolSuffix)
 	case strings.HasPrefix(quoted, "*** Begin Patch"):
-		call.Arguments = quoted
+		tool, call.Arguments = patchTool, quoted
 	case quoted != "":
-		tool, call.Arguments = shellTool, command{line: quoted}.arguments()
-	case strings.HasPrefix(text, commandFailure), strings.Contains(text, "ommand"):
-		tool = shellTool
+		call.Arguments = command{line: quoted}.arguments()
+	case !strings.Contains(strings.ToLower(text), "command"): // Every word on a command names it as one.
+		tool = patchTool
 	}
 	tool, _, _ = strings.Cut(tool, "\n")
 	nameCall(&call.Call, tool)
@@ -210,9 +221,19 @@ func (d *streamDecoder) Tick(last bool) {
 	d.pair()
 }
 
-// Unlogged goes by the filter of Rust's log: a list of levels, each for all or for one part of a program.
-func (*streamDecoder) Unlogged() (cause, cure string) {
-	filter := strings.ToLower(os.Getenv("RUST_LOG"))
+func (d *streamDecoder) Unlogged() (cause, cure string) {
+	switch {
+	case !showsRouterErrors(strings.ToLower(os.Getenv("RUST_LOG"))):
+		return "RUST_LOG turns that off", "unset it, or add codex_core=error to it"
+	case d.aimless:
+		return "did not say there what a call that a hook blocked reached for, so it could not be urgent", "drop --ephemeral"
+	default:
+		return "", ""
+	}
+}
+
+// showsRouterErrors reads a filter for Rust's log: a list of levels, each for all or for one part of a program.
+func showsRouterErrors(filter string) bool {
 	shown := filter == ""
 	for directive := range strings.SplitSeq(filter, ",") {
 		part, level, forPart := strings.Cut(directive, "=")
@@ -223,8 +244,5 @@ func (*streamDecoder) Unlogged() (cause, cure string) {
 			shown = level != "off"
 		}
 	}
-	if shown {
-		return "", ""
-	}
-	return "RUST_LOG turns that off", "unset it, or add codex_core=error to it"
+	return shown
 }

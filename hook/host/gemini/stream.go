@@ -30,6 +30,8 @@ const serverPrefix = "mcp_"
 type streamDecoder struct {
 	*host.Streaming
 	session string
+	// guarded is set once a request has named something that was refused. From then on every result is read.
+	guarded bool
 }
 
 func (d *streamDecoder) ReadEvent(kind, event string) {
@@ -38,10 +40,11 @@ func (d *streamDecoder) ReadEvent(kind, event string) {
 		d.session = strings.Clone(opens(kind, event))
 	case "tool_use":
 		d.Keep(event)
+		d.guarded = d.guarded || d.MayGoAround(event)
 	case "tool_result":
 		// The id opens with the tool's name, and the output comes last.
 		head, _, _ := strings.Cut(event, `"output"`)
-		if d.WantsAll || d.WantsFailures || !strings.Contains(head, `"success"`) || strings.Contains(head, serverPrefix) || opensWithNotice(event[len(head):]) {
+		if d.guarded || d.WantsFailures || !strings.Contains(head, `"success"`) || strings.Contains(head, serverPrefix) || opensWithNotice(event[len(head):]) {
 			d.readResult(gjson.Parse(event))
 		}
 	}
