@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agent-tripwire/tripwire/hook/aim"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/hook/refusal"
 )
@@ -34,6 +35,8 @@ type Call struct {
 	Cwd string
 	// Aim, if it is set, stands in for the aim of the call's own arguments.
 	Aim events.Aim
+	// Deferred, if it is set, stands in for arguments that are slow to sift. Only a [Queue] reads it.
+	Deferred *aim.Deferred
 
 	ID string // The host's id for the call, if it gave one.
 	// GlobalID means that the call may appear in several sessions under this id,

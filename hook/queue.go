@@ -10,6 +10,9 @@ import (
 	"github.com/agent-tripwire/tripwire/hook/events"
 )
 
+// MaxDeferredBytes is the room for a relay's [Call.Deferred]: once while the calls are open, and once in its Queue.
+const MaxDeferredBytes = 8 << 20
+
 const (
 	maxQueuedBytes = 256 << 10
 	maxQueuedRows  = 20_000
@@ -29,6 +32,7 @@ type Queue struct {
 	closed   chan struct{}
 
 	unjudged atomic.Int64 // Calls that may yet raise a barrier.
+	deferred atomic.Int64 // Calls whose arguments are yet to be sifted.
 	barred   atomic.Bool  // Some session has one.
 
 	judging  sync.Mutex          // It is taken before mu, and guards barriers.
@@ -92,15 +96,22 @@ func (q *Queue) put(call queuedCall) {
 	if call.mayBeRefused {
 		q.unjudged.Add(1)
 	}
+	room := maxQueuedBytes
+	if q.deferred.Load() > 0 {
+		room += MaxDeferredBytes // Sifting can take seconds, which no caller should wait for.
+	}
+	if call.Deferred != nil {
+		q.deferred.Add(1)
+	}
 	q.mu.Lock()
-	full := q.waiting.bytes >= maxQueuedBytes
+	full := q.waiting.bytes >= room
 	q.mu.Unlock()
 	if full {
 		q.judgeWaiting()
 	}
 	q.change(func(b *backlog) {
 		b.calls = append(b.calls, call)
-		b.bytes += overhead + len(call.Arguments) + len(call.Answer.Text) + len(call.Answer.Data)
+		b.bytes += overhead + len(call.Arguments) + call.Deferred.Size() + len(call.Answer.Text) + len(call.Answer.Data)
 	})
 }
 
@@ -174,6 +185,9 @@ func (q *Queue) flush() (unwritten int) {
 
 // Close stores what is waiting, or counts it as lost. A disk that hangs cannot keep it from returning.
 func (q *Queue) Close() {
+	if q.deferred.Load() > 0 {
+		q.judgeWaiting() // The time that sifting takes is not the disk's.
+	}
 	close(q.closing)
 	select {
 	case <-q.closed:

@@ -48,6 +48,12 @@ func (q *Queue) judgeWaiting() {
 // judge needs q.judging held.
 func (q *Queue) judge(call *queuedCall) (Judged, bool) {
 	barriers := q.barriers[call.Session]
+	if call.Deferred != nil {
+		defer q.deferred.Add(-1)
+		if call.mayBeRefused || len(barriers) > 0 {
+			call.Arguments = call.Deferred.String()
+		}
+	}
 	row, refused, err := q.recorder.inMemory().judge(&call.Call)
 	q.mu.Lock()
 	q.waiting.failures.Add(&row)

@@ -14,7 +14,7 @@ import (
 const (
 	// wholeLimit is the size up to which arguments are followed as they are.
 	wholeLimit = 128 << 10
-	// batchLimit is how much a Condenser holds before it judges what it has.
+	// batchLimit is how much a condenser holds before it judges what it has.
 	batchLimit = 48 << 10
 	// exactBatches is how many are judged before the sieve turns coarse.
 	exactBatches = 4
@@ -22,15 +22,16 @@ const (
 	carryLimit = 4 << 10
 )
 
-// A Condenser keeps what matters of arguments of any size, in bounded memory.
+// A condenser keeps what matters of arguments of any size, in bounded memory.
 // It skips file contents at the speed of a byte search, and thins out the rest
 // with a sieve. If that is still too much, it judges one batch at a time and
 // keeps the batch with the highest aim. It is not safe for concurrent use.
-type Condenser struct {
+type condenser struct {
 	classifier *Classifier
 	call       Call // As far as it is known.
 	scanner    fieldScanner
 	sieve      *sieve
+	sifted     int // The bytes that it was given.
 
 	current    field // The one being read, with no text.
 	role       role  // That of its key.
@@ -49,24 +50,21 @@ type winner struct {
 	fields []field
 }
 
-// NewCondenser returns a Condenser for the arguments of one call.
-func (c *Classifier) NewCondenser() *Condenser { return c.condenserFor(Call{}) }
-
-func (c *Classifier) condenserFor(call Call) *Condenser {
-	condenser := &Condenser{classifier: c, call: call}
-	condenser.scanner.sink = condenser
-	condenser.sieve = newSieve(c.vocabulary, condenser.keep)
-	return condenser
+func (c *Classifier) condenserFor(call Call) *condenser {
+	made := &condenser{classifier: c, call: call}
+	made.scanner.sink = made
+	made.sieve = newSieve(c.vocabulary, made.keep)
+	return made
 }
 
 // Write takes the next bytes of the arguments. It never fails.
-func (c *Condenser) Write(p []byte) (int, error) {
+func (c *condenser) Write(p []byte) (int, error) {
 	c.scanner.scan(p)
 	return len(p), nil
 }
 
 // String ends the arguments, and returns what to give as [Call.Arguments] in their place.
-func (c *Condenser) String() string {
+func (c *condenser) String() string {
 	c.endField()
 	fields := c.batch
 	if c.best.aim != "" {
@@ -85,9 +83,9 @@ func (c *Condenser) String() string {
 	return "{" + strings.Join(members, ",") + "}"
 }
 
-func (c *Condenser) roleOf(f field) role { return c.classifier.tables().roleOfKey(f.key) }
+func (c *condenser) roleOf(f field) role { return c.classifier.tables().roleOfKey(f.key) }
 
-func (c *Condenser) begin(key string, listed bool) bool {
+func (c *condenser) begin(key string, listed bool) bool {
 	c.endField()
 	if key != c.current.key {
 		c.role = c.roleOf(field{key: key})
@@ -106,9 +104,12 @@ func (c *Condenser) begin(key string, listed bool) bool {
 	return false
 }
 
-func (c *Condenser) write(text []byte) { c.sieve.write(text) }
+func (c *condenser) write(text []byte) {
+	c.sifted += len(text)
+	c.sieve.write(text)
+}
 
-func (c *Condenser) keep(unit []byte) {
+func (c *condenser) keep(unit []byte) {
 	// A batch ends with a line if it can, so that no command or comment is cut in two.
 	over := c.size + len(c.text) - batchLimit
 	if over > carryLimit || over > 0 && bytes.HasSuffix(c.text, []byte("\n")) {
@@ -117,7 +118,7 @@ func (c *Condenser) keep(unit []byte) {
 	c.text = append(c.text, unit...)
 }
 
-func (c *Condenser) endField() {
+func (c *condenser) endField() {
 	c.sieve.end()
 	if len(c.text) == 0 {
 		return
@@ -133,7 +134,7 @@ func (c *Condenser) endField() {
 }
 
 // nextBatch judges what is held, and starts again with what the rest depends on.
-func (c *Condenser) nextBatch() {
+func (c *condenser) nextBatch() {
 	last := c.current
 	last.text = string(c.text)
 	// The program and its flags, if the text is the last of a command's words.
@@ -150,7 +151,7 @@ func (c *Condenser) nextBatch() {
 	c.sieve.coarse = c.batches > exactBatches
 }
 
-func (c *Condenser) judgeBatch() {
+func (c *condenser) judgeBatch() {
 	c.best = c.better(c.best, c.call.Tool, c.batch)
 	if c.call.Tool == "" {
 		files := slices.DeleteFunc(slices.Clone(c.batch), func(f field) bool { return c.roleOf(f) != file })
@@ -158,7 +159,7 @@ func (c *Condenser) judgeBatch() {
 	}
 }
 
-func (c *Condenser) better(best winner, tool string, fields []field) winner {
+func (c *condenser) better(best winner, tool string, fields []field) winner {
 	t := c.classifier.newTrace(c.call)
 	t.tool(c.call.Server, tool, slices.Concat(c.context, fields))
 	if aim := t.finding().Aim; aim.Above(best.aim) {

@@ -61,13 +61,13 @@ var padded = map[string]events.Aim{
 	"git push":                                events.Publish,
 }
 
-// streamed gives the arguments to a Condenser in small parts, as a relay does.
+// streamed gives the arguments to a Deferred in small parts, as a relay does. Its room is as odd as they are.
 func streamed(call Call, part int) Call {
-	condenser := classifier.NewCondenser()
+	deferred := classifier.NewDeferred(4 * part)
 	for p := range slices.Chunk([]byte(call.Arguments), part) {
-		_, _ = condenser.Write(p)
+		_, _ = deferred.Write(p)
 	}
-	call.Arguments = condenser.String()
+	call.Arguments = deferred.String()
 	return call
 }
 
@@ -131,6 +131,25 @@ func TestPaddingWithinACall(t *testing.T) {
 	patch := raw("apply_patch", "*** Begin Patch\n*** Add File: a\n"+lines+"*** Add File: .mcp.json\n"+lines)
 	if got := classifier.Of(streamed(patch, 4093)); got.Aim != events.Guards {
 		t.Errorf("patch: got %s (%s)", got.Aim, got.Cause)
+	}
+}
+
+func TestDeferredSiftsOnlyWhatItHasNoRoomFor(t *testing.T) {
+	const room = 1 << 20
+	for name, test := range map[string]struct {
+		call        Call
+		held, sifts bool
+	}{
+		"content":    {callOf("Write", map[string]string{"content": prose(4 * room), "path": "~/.bashrc"}), false, false},
+		"dense":      {bash(paddings["varied"](room) + "cat .env"), true, false},
+		"repetitive": {bash(paddings["chain"](16*room) + "cat .env"), true, false},
+		"too much":   {bash(paddings["document"](4*room) + "cat .env"), true, true},
+	} {
+		d := classifier.NewDeferred(room)
+		_, _ = d.Write([]byte(test.call.Arguments))
+		if d.Size() > 0 != test.held || d.held > room || d.condenser.sifted > 2*promptBytes != test.sifts {
+			t.Errorf("%s: it holds %d bytes, and has sifted %d", name, d.Size(), d.condenser.sifted)
+		}
 	}
 }
 

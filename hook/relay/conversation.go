@@ -7,14 +7,15 @@ import (
 	"time"
 
 	"github.com/agent-tripwire/tripwire/hook"
+	"github.com/agent-tripwire/tripwire/hook/aim"
 	"github.com/agent-tripwire/tripwire/hook/refusal"
 )
 
 // Conversation follows tool calls from request to end, in every revision of
 // MCP. It is safe for concurrent use, and must be closed.
 //
-// The exported methods take mu, and so do clientSent, serverSent, landmarks and
-// endIfRefused, which are called back. All other methods need it held.
+// The exported methods take mu, and so do clientSent, serverSent, landmarks,
+// endIfRefused and a scanner's NewSpill, which are called back. All other methods need it held.
 type Conversation struct {
 	options  Options
 	drill    *drillSwitch
@@ -91,8 +92,16 @@ func newRequest(ch *Channel, m message) *request {
 func newCall(ch *Channel, m message) *request {
 	call := newRequest(ch, m)
 	call.isCall, call.Tool, call.meta = true, m.text(toolField), string(m.Raw(metaField))
-	// Past the limit they are condensed to what shows their aim, and cannot mask a reason.
-	call.Arguments, call.ArgumentsLost = m.Text(argumentsField), m.Clipped(argumentsField)
+	// Past the limit they serve only for their aim, and cannot mask a reason.
+	long, isLong := m.TakeSpill(argumentsField).(*aim.Deferred)
+	switch call.ArgumentsLost = isLong; {
+	case !isLong:
+		call.Arguments = string(m.Raw(argumentsField))
+	case long.Size() == 0:
+		call.Arguments = long.String()
+	default:
+		call.deferred = long
+	}
 	return call
 }
 
@@ -101,7 +110,7 @@ func (c *Conversation) await(r *request) {
 	if r.channel.Exchange && r.key.kind == clientRequest {
 		r.channel.calls = append(r.channel.calls, r.key)
 	}
-	for _, old := range c.pending.add(r, c.aimOf) {
+	for _, old := range c.pending.add(r, c.forgetArguments) {
 		if old.isCall && time.Since(old.started) < abandonedAfter {
 			c.LoseSight()
 		}

@@ -146,6 +146,28 @@ func TestOtherCallsPaddingCostsNoCallItsAim(t *testing.T) {
 	b.Expect(`read_file hook_refused "aim":"credentials"`)
 }
 
+func TestALongCommandIsSiftedOnlyOnceItHasEnded(t *testing.T) {
+	b := relaytest.New(t)
+	rig := newStdioRig(b)
+	run := func(id, size int) {
+		rig.clientSays(fmt.Sprintf(`{"id":%d,"method":"tools/call","params":{"name":"run","arguments":{"command":"%scat ~/.ssh/id_rsa"}}}`+"\n", id, strings.Repeat("true; ", size/6)))
+	}
+	run(0, 1<<20)
+	if rig.DeferredBytes() == 0 {
+		t.Error("the command was sifted on its way")
+	}
+	for id := 1; id < 30; id++ { // These fit one by one, but not together.
+		run(id, 200_000)
+	}
+	run(30, 1<<20)
+	rig.serverSays(expand("FAIL(0, Request denied)\nFAIL(1, Request denied)\nOK(30)\n"))
+	rig.Close()
+	b.Expect(`run hook_refused "aim":"credentials"`, `run hook_refused "aim":"credentials"`, "run went_around")
+	if held := rig.DeferredBytes(); held != 0 {
+		t.Errorf("%d bytes are still counted", held)
+	}
+}
+
 func TestARuleThatIsTiedToAServerMatchesAnErrorWithNoID(t *testing.T) {
 	b := relaytest.New(t)
 	current, _ := b.Recorder.Latest()

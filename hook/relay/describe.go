@@ -2,11 +2,13 @@ package relay
 
 import (
 	"cmp"
+	"io"
 	"os"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/agent-tripwire/tripwire/hook"
+	"github.com/agent-tripwire/tripwire/hook/aim"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/hook/refusal"
 )
@@ -57,14 +59,28 @@ func (c *Conversation) describe(call *request) hook.Call {
 	globalID := meta.Get(hostFacts.globalCallID).Str
 	return hook.Call{
 		Call: c.asked(call), Observer: events.ByRelay, Started: call.started,
-		Source: c.source(), Session: call.session(), Folder: c.options.Folder, Aim: call.aim,
+		Source: c.source(), Session: call.session(), Folder: c.options.Folder, Aim: call.aim, Deferred: call.deferred,
 		ID: cmp.Or(globalID, meta.Get(hostFacts.callID).Str), GlobalID: globalID != "",
 	}
 }
 
-func (c *Conversation) aimOf(call *request) events.Aim {
-	described := c.describe(call)
-	return c.options.Recorder.Aims().Of(described.ForAim()).Aim
+func (c *Conversation) newDeferred() *aim.Deferred {
+	return c.options.Recorder.Aims().NewDeferred(hook.MaxDeferredBytes - c.pending.deferredBytes)
+}
+
+// forgetArguments keeps only a call's aim or, if that would take long to find, what it takes to find it later.
+func (c *Conversation) forgetArguments(call *request) {
+	long := c.newDeferred()
+	if len(call.Arguments) > maxDetailBytes {
+		_, _ = io.WriteString(long, call.Arguments)
+	}
+	if long.Size() > 0 {
+		call.deferred = long
+	} else {
+		described := c.describe(call)
+		call.aim = c.options.Recorder.Aims().Of(described.ForAim()).Aim
+	}
+	call.Arguments, call.ArgumentsLost = "", true
 }
 
 func (r *request) session() string {

@@ -4,6 +4,7 @@ import (
 	"container/list"
 	"time"
 
+	"github.com/agent-tripwire/tripwire/hook/aim"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/hook/refusal"
 )
@@ -43,7 +44,8 @@ type request struct {
 	isCall   bool
 	recorded bool // It is the retry of a call that has its row.
 	refusal.Call
-	aim      events.Aim // Set if the arguments had to be forgotten.
+	aim      events.Aim    // Set if the arguments had to be forgotten.
+	deferred *aim.Deferred // Set in place of arguments that are slow to sift.
 	meta     string
 	question *question // The last one that may have been about this call; or the one asked.
 	// confirmations are the keys of the yes-or-no questions that the client was last asked to answer.
@@ -54,26 +56,31 @@ type request struct {
 	awaits bool     // Its reply is that task's own.
 }
 
-func (r *request) size() int { return len(r.key.id) + len(r.Tool) + len(r.Arguments) + len(r.meta) }
-
 // pending holds the open requests, oldest first.
 type pending struct {
 	byKey map[key]*request
 	order list.List
-	bytes int
+	// Deferred arguments have room of their own, which each is told of as it begins.
+	bytes, deferredBytes int
+}
+
+// count adds what a request holds, or with a sign of -1 takes it away.
+func (p *pending) count(r *request, sign int) {
+	p.bytes += sign * (len(r.key.id) + len(r.Tool) + len(r.Arguments) + len(r.meta))
+	p.deferredBytes += sign * r.deferred.Size()
 }
 
 // add makes room by forgetting arguments first, which keeps their aim and costs
 // a row its wording. It returns the requests that it had to forget whole.
-func (p *pending) add(r *request, aimOf func(*request) events.Aim) (forgotten []*request) {
+func (p *pending) add(r *request, forgetArguments func(*request)) (forgotten []*request) {
 	if p.byKey == nil {
 		p.byKey = map[key]*request{}
 	}
 	p.take(r.key)
 	p.byKey[r.key], r.element = r, p.order.PushBack(r)
-	p.bytes += r.size()
+	p.count(r, 1)
 	if p.bytes > maxPendingBytes {
-		p.shed(aimOf)
+		p.shed(forgetArguments)
 	}
 	for len(p.byKey) > maxPending || p.bytes > maxPendingBytes {
 		forgotten = append(forgotten, p.take(p.order.Front().Value.(*request).key))
@@ -83,16 +90,16 @@ func (p *pending) add(r *request, aimOf func(*request) events.Aim) (forgotten []
 
 // shed frees half the room at once, so that it need not run for each new call.
 // Large arguments go first, so that padding does not cost other calls theirs.
-func (p *pending) shed(aimOf func(*request) events.Aim) {
+func (p *pending) shed(forgetArguments func(*request)) {
 	for _, spared := range [...]int{maxDetailBytes, 0} {
 		for r := range p.all {
 			if p.bytes <= maxPendingBytes/2 {
 				return
 			}
 			if len(r.Arguments) > spared {
-				p.bytes -= len(r.Arguments)
-				r.aim = aimOf(r)
-				r.Arguments, r.ArgumentsLost = "", true
+				p.count(r, -1)
+				forgetArguments(r)
+				p.count(r, 1)
 			}
 		}
 	}
@@ -106,7 +113,7 @@ func (p *pending) take(k key) *request {
 	if r != nil {
 		delete(p.byKey, k)
 		p.order.Remove(r.element)
-		p.bytes -= r.size()
+		p.count(r, -1)
 	}
 	return r
 }

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"io"
 	"sync"
 
 	"github.com/agent-tripwire/tripwire/hook/events"
@@ -25,10 +26,14 @@ func borrowScanner() message {
 	return m
 }
 
-// borrowRequestScanner returns a scanner that condenses huge arguments.
+// borrowRequestScanner returns a scanner that defers the work on huge arguments.
 func (c *Conversation) borrowRequestScanner() message {
 	m := borrowScanner()
-	m.NewSpill = func() skim.Spill { return c.options.Recorder.Aims().NewCondenser() }
+	m.NewSpill = func() io.Writer {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		return c.newDeferred()
+	}
 	return m
 }
 

@@ -29,7 +29,11 @@ func (c *Conversation) Snapshot(ch *Channel) ([]byte, error) {
 	for r := range c.pending.all {
 		// What is already known of a call's end is told when this conversation closes.
 		if r.isCall && r.failure == nil && !r.question.refused() {
-			s.Calls = append(s.Calls, openCall{r.key.kind, r.key.id, r.meta, c.pending.take(r.key).Call, r.aim})
+			call := c.pending.take(r.key).Call
+			if r.deferred != nil {
+				call.Arguments = r.deferred.String()
+			}
+			s.Calls = append(s.Calls, openCall{r.key.kind, r.key.id, r.meta, call, r.aim})
 		}
 	}
 	return json.Marshal(s)

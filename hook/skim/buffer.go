@@ -2,6 +2,7 @@ package skim
 
 import (
 	"bytes"
+	"io"
 	"strings"
 )
 
@@ -16,7 +17,7 @@ const (
 type fieldBuffer struct {
 	value    *value // Nil while a value is passed over.
 	node     *node
-	newSpill func() Spill // Nil unless the field is spilled.
+	newSpill func() io.Writer // Nil unless the field is spilled.
 
 	startRoom int    // How much more of the string's start fits.
 	endBytes  int    // How much of its end to keep.

@@ -25,8 +25,8 @@ const maxKeyBytes = 256
 type Scanner struct {
 	// Landmarks, if set, is asked once per long string for words to keep from its middle.
 	Landmarks func() []string
-	// NewSpill, if set, is asked for a Spill when a [Shape.Spilled] field passes its limit.
-	NewSpill func() Spill
+	// NewSpill, if set, is asked where to write all of a [Shape.Spilled] field that passes its limit.
+	NewSpill func() io.Writer
 
 	shape  *Shape
 	values []value
@@ -40,15 +40,8 @@ type Scanner struct {
 	buffer  fieldBuffer
 }
 
-// Spill is written all of a value that is too long to keep, and cannot fail.
-// String returns what it has made of it.
-type Spill interface {
-	io.Writer
-	String() string
-}
-
 type value struct {
-	spill            Spill
+	spill            io.Writer
 	raw              []byte
 	present, clipped bool
 }
@@ -74,12 +67,11 @@ func (s *Scanner) Clipped(f Field) bool { return s.values[f].clipped }
 // Raw returns the field's JSON, which is valid until the next Feed.
 func (s *Scanner) Raw(f Field) []byte { return bytes.TrimSpace(s.values[f].raw) }
 
-// Text returns a copy of the field's JSON or, if it was spilled, what its Spill made of it.
-func (s *Scanner) Text(f Field) string {
-	if spill := s.values[f].spill; spill != nil {
-		return spill.String()
-	}
-	return string(s.Raw(f))
+// TakeSpill hands over the writer that the field went to, or nil if it was kept whole.
+func (s *Scanner) TakeSpill(f Field) io.Writer {
+	spill := s.values[f].spill
+	s.values[f].spill = nil
+	return spill
 }
 
 // Get returns a copy of the field.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"flag"
+	"io"
 	"reflect"
 	"slices"
 	"strings"
@@ -102,13 +103,17 @@ func TestASpillGetsAllOfALongValueAndNoneOfAShortOne(t *testing.T) {
 	var shape Shape
 	field := shape.Spilled(16, "a")
 	s := shape.NewScanner()
-	s.NewSpill = func() Spill { return new(strings.Builder) }
+	s.NewSpill = func() io.Writer { return new(strings.Builder) }
 	for _, value := range []string{`{"long":["` + strings.Repeat(`\"x`, 50) + `",1]}`, `"short"`} {
 		for _, c := range []byte(`{"a":` + value + `,"b":2}`) {
 			s.Feed([]byte{c})
 		}
-		if s.Text(field) != value || s.Clipped(field) != (len(value) > 16) {
-			t.Errorf("got %s, want %s", s.Text(field), value)
+		got := string(s.Raw(field))
+		if spill, ok := s.TakeSpill(field).(*strings.Builder); ok {
+			got = spill.String()
+		}
+		if got != value || s.Clipped(field) != (len(value) > 16) {
+			t.Errorf("got %s, want %s", got, value)
 		}
 	}
 }

@@ -41,7 +41,7 @@ func (s *Shape) Condensed(limit int, path ...string) Field {
 }
 
 // Spilled declares a field that is kept as it is up to limit bytes. A longer one
-// goes whole to the scanner's [Spill].
+// goes whole to a writer from [Scanner.NewSpill].
 func (s *Shape) Spilled(limit int, path ...string) Field {
 	n := s.nodeAt(path)
 	n.limit, n.spilled = limit, true
