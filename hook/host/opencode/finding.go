@@ -1,6 +1,7 @@
 package opencode
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 	"sync"
@@ -26,7 +27,7 @@ var ownFailure = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(?:` + strings.Join([]string{
 		`Tool execution (?:was )?(?:aborted|interrupted)`, `(?:AbortError|Aborted|Cancelled|Interrupt|All fibers interrupted|Th(?:e|is) operation was aborted)`,
 		`The user dismissed`, `Subagent failed`, `The \S+ tool was called with invalid arguments`, `Invalid (?:timeout|input|arguments)`,
-		`\w+: \w+\.\w+`, `E[A-Z0-9]{3,}\b`, `(?:SystemError|PlatformError|BadArgument)\b`, `(?:posix_)?spawn\b`, `Executable not found`, `The (?:"\w+" )?argument `, `Failed to `, `Unable to `,
+		`(?:\w+: )?(?:FileSystem|ChildProcess)\.`, `E[A-Z0-9]+: [a-z/ -]+, \w`, `(?:SystemError|PlatformError|BadArgument)\b`, `(?:posix_)?spawn\b`, `Executable not found`, `The (?:"\w+" )?argument `, `Failed to `, `Unable to `,
 		`File not found`, `File is not valid`, `Path is not`, `Cannot read (?:binary|image|PDF)`, `[oO]ffset `, `(?:Image|Media) `,
 		`Could not find`, `Found multiple`, `apply_patch verification failed`, `Request failed with status code`,
 	}, "|") + `)`)
@@ -96,7 +97,15 @@ func (p part) judgeCommand(call *host.Call) {
 		call.Succeeded = true
 	case exit.Type == gjson.Null && strings.Contains(notice, " tool terminated command after exceeding timeout"):
 		call.Finding, call.Said = host.TimedOut, strings.TrimSpace(notice)
+	case exit.Type == gjson.Null && p.metadata.Get("truncated").Bool() && p.endedAtItsLimit(call):
+		call.Finding = host.TimedOut // Older releases cut the notice off with the rest of a long output.
 	default:
 		call.Finding = host.Failed
 	}
+}
+
+func (p part) endedAtItsLimit(call *host.Call) bool {
+	const usualLimit, timeToKill = 2 * time.Minute, 5 * time.Second
+	over := call.Time.Sub(call.Started) - cmp.Or(time.Duration(p.input.Get("timeout").Int())*time.Millisecond, usualLimit)
+	return 0 <= over && over < timeToKill
 }
