@@ -22,7 +22,7 @@ console.log(await ask(() => undefined.field), await ask(large), await ask(large)
 		"of another CPU": {script: "\x7fELF\x00\x00"},
 		"crashing":       {script: `#!/bin/sh` + "\n" + `echo '{"reason":"no"}'; echo panic >&2; kill -SEGV $$`},
 		"printing junk":  {script: "#!/bin/sh\necho null; head -c 50000000 /dev/zero"},
-		"hanging":        {script: "#!/bin/sh\n[ -p /dev/stdout -o -S /dev/stdout ] && echo >>asked; sleep 20"},
+		"hanging":        {script: "#!/bin/sh\n[ -p /dev/stdout -o -S /dev/stdout ] && echo >>asked; sleep 1000"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -12,16 +12,17 @@ const run = (payload, seconds, waited) => new Promise((resolve) => {
   const child = spawn(program, args, { stdio: ["pipe", waited ? "pipe" : "ignore", "ignore"], detached: !waited, windowsHide: true })
   const end = (output) => { clearInterval(timer); resolve(output) }
   // Counting ticks leaves out the time in which the host was too busy to listen.
-  let output = "", ticks = seconds * 4
+  let output = "", ticks = 0
   const timer = setInterval(() => {
-    if (--ticks > 0) return
-    hungAt = Date.now()
+    if (++ticks === 5 * 4) child.stdin.destroy() // A payload that nobody reads would keep the host from exiting.
+    if (ticks < seconds * 4) return
+    if (waited) hungAt = Date.now()
     end()
     child.kill("SIGKILL")
     child.stdout?.destroy()
   }, 250)
   child.on("error", () => end()).on("close", (code) => end(code === 0 ? output : undefined))
-  child.stdout?.setEncoding("utf8").on("error", () => {}).on("data", (text) => { output = (output + text).slice(0, 1 << 22) })
+  child.stdout?.setEncoding("utf8").on("error", () => {}).on("data", (text) => { if (output.length < 1 << 22) output += text })
   child.stdin.on("error", () => {}).end(input)
   if (!waited) { timer.unref(); child.unref() }
 }).then((output) => {
