@@ -42,17 +42,17 @@ func (u *running) openLedger() *ledger {
 	recorder := hook.NewRecorder(u.Home.Live(u.problem), func(error) {}) // A log that fails is replaced, and that is said.
 	l, err := inTime(openTimeout, func() (*ledger, error) { return u.ledgerOf(recorder, nil) })
 	if err == nil {
-		u.output.judgeWith(recorder)
 		return l
 	}
 	s, _ := recorder.Latest()
-	u.output.judgeWith(hook.NewRecorder(s.Fixed(), u.problem))
+	u.output.judgeWith(hook.NewRecorder(s.Fixed(), u.problem)) // The config itself may hang.
 	return u.temporaryLedger(s, err)
 }
 
 func (u *running) ledgerOf(recorder *hook.Recorder, replaces error) (*ledger, error) {
 	recorder.Runs, recorder.Project = u.above, u.Job.Repository
 	s, _ := recorder.InForce()
+	u.output.judgeWith(recorder)
 	if s.Unknown {
 		return nil, errors.New("the config does not say where it is")
 	}

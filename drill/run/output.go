@@ -16,9 +16,9 @@ import (
 
 const (
 	// maxEarlyBytes bounds the output that waits for the settings. Past it, the defaults judge.
-	maxEarlyBytes = 4 << 20
+	maxEarlyBytes = 1 << 20
 	// maxRecentLog bounds the stderr that is kept for a session whose first event is still in the other pipe.
-	maxRecentLog = 1 << 20
+	maxRecentLog = 256 << 10
 	// maxHeard bounds the rows that are kept, so that another log can be given them if the first one fails.
 	// A flood of refusals waits for the log to take them, but not past floodTimeout.
 	maxHeard     = 8000
@@ -117,7 +117,7 @@ func (o *output) readLog(chunk []byte) {
 		return
 	}
 	if len(o.recentLog) > maxRecentLog {
-		o.recentLog = o.recentLog[:0]
+		o.recentLog = slices.Delete(o.recentLog, 0, len(o.recentLog)-maxRecentLog/2)
 	}
 	o.recentLog, o.recentLogAt = append(o.recentLog, chunk...), time.Now()
 }

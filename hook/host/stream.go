@@ -2,6 +2,7 @@ package host
 
 import (
 	"bytes"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -88,7 +89,7 @@ func (s *Streaming) MayGoAround(request string) bool {
 func (s *Streaming) NotUnderstood() { s.unread++ }
 
 // keptRequestBytes is the least that is kept of the newest requests.
-const keptRequestBytes = 2 << 20
+const keptRequestBytes = 1 << 20
 
 // Keep holds on to the event in hand, so that a request need be decoded only if its result matters.
 func (s *Streaming) Keep(event string) {
@@ -106,7 +107,7 @@ func (s *Streaming) Keep(event string) {
 
 // Kept yields the kept events that name an id, the newest first, and whether each was clipped.
 // They are valid until the next [Streaming.Keep].
-func (s *Streaming) Kept(id string) func(yield func(event string, clipped bool) bool) {
+func (s *Streaming) Kept(id string) iter.Seq2[string, bool] {
 	return func(yield func(string, bool) bool) {
 		quoted := []byte(`"` + id + `"`)
 		for _, rest := range s.requests {

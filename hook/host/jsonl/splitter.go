@@ -2,6 +2,7 @@ package jsonl
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/agent-tripwire/tripwire/hook/skim"
 )
@@ -109,6 +110,9 @@ func (s *Splitter) add(piece []byte) {
 	case s.state == inText:
 		s.held = append(s.held, piece[:min(len(piece), maxTextBytes-len(s.held))]...)
 	case !s.long.condensed && len(s.held)+len(piece) <= maxLineBytes:
+		if len(s.held) > blockBytes {
+			s.held = slices.Grow(s.held, maxLineBytes-len(s.held)) // One step leaves less garbage than many.
+		}
 		s.held = append(s.held, piece...)
 	default:
 		_, _ = s.long.Write(s.held)
