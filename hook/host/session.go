@@ -51,7 +51,7 @@ func (b *batch) catchUp(ctx context.Context, h *Host, event Event) error {
 		events.Open(b.settings).Withdraw(unreadableKey(h, s.path))
 	}
 	err := b.commit()
-	if event.Moment == Dialog {
+	if event.Moment == Dialog && err == nil {
 		b.noteDialog(h.sessionKey(event.Session), event.Time)
 	}
 	return errors.Join(err, b.warnUnreadable())
