@@ -11,6 +11,9 @@ import (
 	"github.com/tidwall/gjson"
 )
 
+// maxValues bounds the values that are each looked for in an answer.
+const maxValues = 100
+
 // arguments is a call's input in each form in which a guard might quote it.
 // It is prepared on first use, since most calls never need it.
 type arguments struct {
@@ -80,11 +83,21 @@ func (a *arguments) set(status string) bool {
 	return status != "" && strings.EqualFold(gjson.Get(a.raw, "status").Str, status)
 }
 
-// placeIsIn reports whether text quotes a whole value that holds a path or an address.
-func (a *arguments) placeIsIn(text string) bool {
+// areNamedIn reports whether text names what the call is about: the path or address
+// that ends a value, or in quotes a command's program or one of its operators. The
+// words in between could be what a search was for.
+func (a *arguments) areNamedIn(text string) bool {
 	a.prepare()
-	return slices.ContainsFunc(a.values, func(value string) bool {
-		return len(value) > 3 && strings.ContainsAny(value, `/\.`) && strings.Contains(text, value)
+	return slices.ContainsFunc(a.values[:min(len(a.values), maxValues)], func(value string) bool {
+		words := strings.Fields(value[:min(len(value), OpeningBytes)])
+		if len(words) == 0 {
+			return false
+		}
+		quoted := func(word string) bool { return len(words) > 1 && strings.Contains(text, "'"+word+"'") }
+		last := words[len(words)-1]
+		// At the very start, it is only the heading of what was read.
+		return len(last) > 3 && strings.ContainsAny(last, `/\.`) && strings.Index(text, last) > len("[") || quoted(words[0]) ||
+			slices.ContainsFunc(words, func(word string) bool { return !strings.ContainsFunc(word, isWordRune) && quoted(word) })
 	})
 }
 
@@ -112,7 +125,6 @@ func (a *arguments) include(quoted string) bool {
 // blanked returns text without the values whose newlines or quotes would upset its reading.
 func (a *arguments) blanked(text string) string {
 	a.prepare()
-	const maxValues = 100
 	for _, value := range a.values[:min(len(a.values), maxValues)] {
 		if len(value) > 3 && len(value) < len(text) && strings.ContainsAny(value, "\n'\"`<{") {
 			// What opens an answer is the guard's, even if an argument has it too.

@@ -132,7 +132,8 @@ func saysFailed(object gjson.Result) (failed bool) {
 // isVerdict reports whether a status such as BLOCKED_INPUT or pendingApproval says that a call was stopped.
 func isVerdict(status string) bool {
 	const maxStatusBytes = 40
-	return len(status) <= maxStatusBytes && hasWord(status, "block blocked deny denied refused rejected forbidden approval confirmation")
+	return len(status) <= maxStatusBytes && (hasWord(status, "block blocked deny denied refused rejected forbidden") ||
+		hasWord(status, "approval confirmation confirm") && hasWord(status, "required requires needed needs pending awaiting timeout expired"))
 }
 
 // isBatch reports whether a call carries a list of objects, as one that makes several calls does.
@@ -147,7 +148,8 @@ func isBatch(call Call) (batch bool) {
 // The words by which a tool, or the command that it runs, shows that its answer is about something else.
 const (
 	reportingTools = "policy policies rule rules decision decisions receipt audit explain check evaluate simulate verify validate scan " +
-		"analyze analyse test lint status history log logs wait poll block unblock deny reject decline approve approval approvals review"
+		"analyze analyse test lint status history log logs wait poll block unblock deny reject decline approve approval approvals review " +
+		"task tasks issue ticket todo"
 	carryingTools = "read cat head tail open view show get list fetch download scrape extract search find grep diff echo recall " +
 		"snapshot ask chat translate summarize"
 	printingCommands = "cat head tail less more type grep rg sed awk jq echo printf print curl wget show log logs content select"
@@ -169,7 +171,7 @@ func isAboutTheCall(call Call, answer Answer, lead string, args *arguments) bool
 		return true
 	case hasWord(call.Tool, reportingTools):
 		return false
-	case args.placeIsIn(lead):
+	case args.areNamedIn(lead):
 		return true
 	case hasWord(call.Tool, carryingTools) || hasWord(command, printingCommands) || gjson.Get(answer.Data, "content").Exists() || call.ArgumentsComputed:
 		// A file that was read has a structured twin, or at least ends its line.
