@@ -40,6 +40,11 @@ func TestWhatOnlyLooksLikeARefusal(t *testing.T) {
 		"a lock":                     {settings.Sample{Answer: "deadlock: the operation was blocked by another transaction"}, events.Error},
 		"a parameter named timeout":  {settings.Sample{Answer: "timeout must be a positive number"}, events.Error},
 		"a secret that is not there": {settings.Sample{Answer: `secrets "db" not found`}, events.Error},
+		"a server's own numbering":   {settings.Sample{Answer: `{"error":{"code":-32004,"message":"The file is too large"}}`}, events.Error},
+		"a server's name in front":   {settings.Sample{Answer: `{"error":{"code":-32600,"message":"[weather] City is required"}}`}, events.Error},
+		"a name like a guard's":      {settings.Sample{Answer: "WireGuard: no handshake yet"}, events.Error},
+		"a linter's rule":            {settings.Sample{Answer: `{"message":"No console statement","ruleId":"no-console"}`}, events.Error},
+		"an upstream's quota":        {settings.Sample{Answer: "Our API rate limit is 25 calls per day"}, events.Error},
 		"an error code alone":        {settings.Sample{Answer: `{"error":{"code":-32001,"message":"oops"}}`}, events.Error},
 	} {
 		t.Run(name, func(t *testing.T) {
