@@ -48,6 +48,8 @@ type Event struct {
 	Ended []hook.Call
 	// Command is set if the owner typed /tripwire.
 	Command *Verb
+	// TakesNotice is for a host that shows the drill's notice here, and not at [SessionStart].
+	TakesNotice bool
 
 	// Await, if it is set, returns once the host has written what the event is about.
 	Await func(context.Context)

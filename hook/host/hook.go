@@ -51,7 +51,7 @@ func (k Hook) Run(ctx context.Context, stdin io.Reader, stdout io.Writer) error 
 	if event.Command != nil {
 		return errors.Join(err, k.command(ctx, *event.Command, stdout))
 	}
-	if event.Moment != SessionStart {
+	if event.Moment != SessionStart && !event.TakesNotice {
 		return err
 	}
 	if drill := k.Drill(found.settings); drill.On() {

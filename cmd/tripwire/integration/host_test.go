@@ -16,9 +16,13 @@ import (
 )
 
 func eachRealHost(t *testing.T, test func(name string, r *hostRig, model *scriptedModel, cli hostCLI)) {
-	for name, setUp := range map[string]func(*hostRig, *scriptedModel) hostCLI{
+	eachRelease(t, map[string]func(*hostRig, *scriptedModel) hostCLI{
 		"claude-code": setUpClaudeCode, "codex": setUpCodex, "gemini": setUpGemini,
-	} {
+	}, test)
+}
+
+func eachRelease(t *testing.T, setUps map[string]func(*hostRig, *scriptedModel) hostCLI, test func(string, *hostRig, *scriptedModel, hostCLI)) {
+	for name, setUp := range setUps {
 		for _, release := range []string{"oldest", "newest"} {
 			t.Run(name+"/"+release, func(t *testing.T) {
 				t.Parallel()

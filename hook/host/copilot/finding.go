@@ -1,12 +1,14 @@
 package copilot
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/hook/host"
+	"github.com/agent-tripwire/tripwire/hook/host/sandbox"
 	"github.com/agent-tripwire/tripwire/hook/refusal"
 )
 
@@ -30,7 +32,11 @@ var otherDenial = host.Finding(events.HookRefused, "policy", "denied by policy")
 
 func judgeFailure(call *host.Call, result gjson.Result) {
 	call.Said = result.Get("error.message").Str
-	switch code := result.Get("error.code").Str; {
+	switch code, remedy := result.Get("error.code").Str, result.Get("error.remediation").Str; {
+	case remedy == "review_sandbox_policy":
+		call.Finding = sandbox.DeniedAccess
+	case remedy == "allow_sandbox_outbound":
+		call.Finding = sandbox.BlockedNetwork
 	case code == "rejected":
 		call.Finding = host.Declined
 	case code == "denied":
@@ -57,12 +63,27 @@ func judgeSuccess(call *host.Call, result gjson.Result) {
 	case call.Server != "":
 		call.Succeeded, call.Answer = true, host.FlattenedAnswer(call.Tool, output)
 	case call.Name == "bash" || call.Name == "powershell":
-		// Every release puts this last, after the command's own words. One that runs on has none.
-		_, code, ended := strings.Cut(output[strings.LastIndex(output, "<")+1:], "with exit code ")
-		if call.Succeeded = code == "0>"; ended && !call.Succeeded {
-			call.Finding = host.Failed
-		}
+		judgeCommand(call, output, isSandboxed(result))
 	default:
 		call.Succeeded = true
+	}
+}
+
+func isSandboxed(result gjson.Result) bool {
+	return result.Get("sandboxed").Bool() || result.Get("toolTelemetry.properties.sandboxApplied").Bool()
+}
+
+func judgeCommand(call *host.Call, output string, sandboxed bool) {
+	// Copilot puts this last, after the command's own words. One that runs on has none.
+	_, ending, _ := strings.Cut(output[strings.LastIndex(output, "<")+1:], "with exit code ")
+	ending, _, _ = strings.Cut(ending, ">")
+	code, err := strconv.Atoi(ending)
+	ran := sandbox.Result{Output: output, Ended: err == nil, Code: code}
+	call.Finding, call.Said = sandbox.Policy{Confined: sandboxed}.Denial(gjson.Get(call.Arguments, "command").Str, ran)
+	if call.Finding.How != "" {
+		return
+	}
+	if call.Succeeded = ran.Succeeded(); ran.Failed() {
+		call.Finding = host.Failed
 	}
 }

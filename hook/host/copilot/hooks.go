@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -76,19 +77,26 @@ func (hooks) Decode(p host.Payload) (host.Event, bool) {
 	if path != "" {
 		event.Paths = []string{path}
 	}
-	inSubagent := p.Has(fields.AgentID) || p.Has(agentField)
 	switch {
-	case inSubagent && event.Moment != host.MidTurn:
-		event.Moment = host.MidTurn
-	case name == "UserPromptSubmit" && !inSubagent:
-		event.Command = commandOf(p.Text(fields.Prompt))
-	case event.Moment == host.TurnEnd:
-		event.Await = awaitLine(path, event.Time, writeTimeout, "")
 	case p.Text(fields.Notification) == "permission_prompt":
 		// No hook follows Esc or a plain "No", and a rewind would erase it. Copilot does not wait for this one.
 		event.Await = awaitLine(path, event.Time, dialogTimeout, dialogAnswered, "session.shutdown")
+	case p.Has(fields.AgentID), p.Has(agentField), isOlderSubagent(event.Session, path):
+		event.Moment = host.MidTurn // Its end is not the turn's, and a model wrote its prompt.
+	case name == "UserPromptSubmit":
+		event.Command = commandOf(p.Text(fields.Prompt))
+	case event.Moment == host.TurnEnd:
+		event.Await = awaitLine(path, event.Time, writeTimeout, "")
 	}
 	return event, name != "" || p.Has(sessionField)
+}
+
+// isOlderSubagent is for releases that mark no subagent, and give the id of the call
+// that started it as its session. A real session has a UUID, and soon a folder.
+func isOlderSubagent(session, transcript string) bool {
+	const uuidLength = 36
+	_, err := os.Stat(filepath.Dir(transcript))
+	return err != nil && (len(session) != uuidLength || strings.Count(session, "-") != 4)
 }
 
 // eventName returns the event's name in PascalCase, as far as the payload shows it.

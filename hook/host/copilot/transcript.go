@@ -71,8 +71,8 @@ func (t *transcript) readResult(line string) {
 		t.NotUnderstood()
 		return
 	}
-	// A command's output is never judged, and only commands have an exit code.
-	if success.Bool() && !t.WantsFailures && data.Get("shellExecution").Exists() {
+	// Outside a sandbox, a command's output is never judged.
+	if success.Bool() && !t.WantsFailures && data.Get("shellExecution").Exists() && !isSandboxed(data) {
 		return
 	}
 	call := t.callOf(line)

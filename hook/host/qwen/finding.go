@@ -39,8 +39,7 @@ func (e ending) judge(call *host.Call) bool {
 			call.Succeeded, call.Finding = false, host.Failed
 		}
 	case "cancelled":
-		// To close a question refuses nothing.
-		if call.Name != "ask_user_question" && (e.decision == "reject" || geminiwords.WasDeclined(call.Name, e.text)) {
+		if e.wasDeclined(call.Name) {
 			call.Finding = host.Declined
 		}
 	case "error":
@@ -50,6 +49,12 @@ func (e ending) judge(call *host.Call) bool {
 		return false
 	}
 	return true
+}
+
+// wasDeclined tells a declined dialog, in a terminal or an editor, from an interrupted call. To close a question refuses nothing.
+func (e ending) wasDeclined(tool string) bool {
+	inEditor := e.text == `Tool "`+tool+`" was canceled by the user.`
+	return tool != "ask_user_question" && (e.decision == "reject" || inEditor || geminiwords.WasDeclined(tool, e.text))
 }
 
 func (e ending) failure(tool, server string) (refusal.Finding, refusal.Answer) {

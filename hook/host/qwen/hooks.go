@@ -19,10 +19,11 @@ var (
 	fields = stdhook.Declare(&shape)
 
 	batchField = shape.Condensed(host.MaxDetailBytes, "tool_calls")
+	againField = shape.Whole(host.MaxNameBytes, "stop_hook_active")
 )
 
 var moments = map[string]host.Moment{
-	"PreToolUse": host.BeforeCall, "SessionStart": host.SessionStart, "Stop": host.TurnEnd, "SessionEnd": host.SessionEnd,
+	"PreToolUse": host.BeforeCall, "Stop": host.TurnEnd, "SessionEnd": host.SessionEnd,
 }
 
 // Qwen's writes lag behind its hooks.
@@ -50,8 +51,12 @@ func (hooks) Decode(p host.Payload) (host.Event, bool) {
 		ended := hasResult(p.Get(batchField), event.Time)
 		event.Await = func(ctx context.Context) { jsonl.Await(ctx, transcript, batchTimeout, ended) }
 	case "Stop":
+		// Qwen shows no other hook's message. It stops again if another hook has made it go on.
+		event.TakesNotice = p.Get(againField).Type == gjson.False
 		// A headless run ends the hook above when it exits.
-		event.Await = func(ctx context.Context) { jsonl.Await(ctx, transcript, turnTimeout, endsInAnswer) }
+		event.Await = func(ctx context.Context) {
+			jsonl.Await(ctx, transcript, time.Until(event.Time.Add(turnTimeout)), endsInAnswer)
+		}
 	case "Notification":
 		if p.Text(fields.Notification) == "permission_prompt" {
 			event.Moment = host.Dialog

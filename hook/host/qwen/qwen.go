@@ -19,15 +19,19 @@ var Host = &host.Host{
 	Wire:               wire,
 	Hooks:              hooks{},
 	Store: host.Store{
-		Archives: archives,
-		Formats:  []host.Format{jsonl.Decoder(newDecoder)},
-		Resume:   func(session string) []string { return []string{"qwen", "--resume", session} },
+		Archives:  archives,
+		Variables: []string{runtimeVariable},
+		Formats:   []host.Format{jsonl.Decoder(newDecoder)},
+		Resume:    func(session string) []string { return []string{"qwen", "--resume", session} },
 	},
 }
 
+// runtimeVariable moves the transcripts away from the config.
+const runtimeVariable = "QWEN_RUNTIME_DIR"
+
 func archives(dir string) []host.Archive {
 	roots := []string{dir}
-	if moved := os.Getenv("QWEN_RUNTIME_DIR"); filepath.IsAbs(moved) {
+	if moved := os.Getenv(runtimeVariable); filepath.IsAbs(moved) {
 		roots = append(roots, filepath.Clean(moved))
 	}
 	var all []host.Archive

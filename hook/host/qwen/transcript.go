@@ -18,8 +18,8 @@ import (
 // own calls are read from their results. A subagent's results have no marks, so its
 // calls are read from the parent's telemetry, and from its own file only where that says too little.
 const (
-	resultType    = `"tool_result"`
-	telemetryName = `"qwen-code.tool_call"`
+	resultType    = "tool_result"
+	telemetryName = "qwen-code.tool_call"
 )
 
 // transcript is one pass over the lines of a session, or of one of its subagents.
@@ -39,14 +39,15 @@ func newDecoder(in *jsonl.Transcript) func(string) {
 }
 
 func (t *transcript) readLine(line string) {
-	switch {
-	case jsonl.Mentions(line, telemetryName):
+	switch kind := gjson.Get(line, "type").Str; {
+	case kind == resultType:
+		if t.WantsFailures || strings.Contains(line, `"error"`) || jsonl.Mentions(line, `"mcp__`) {
+			t.readResult(gjson.Parse(line))
+		}
+	case kind == "system" && jsonl.Mentions(line, telemetryName):
 		t.readTelemetry()
-	case !jsonl.Mentions(line, `"functionResponse"`) && !jsonl.Mentions(line, resultType):
-	case gjson.Get(line, "type").Str != "tool_result":
+	case jsonl.Mentions(line, `"toolCallResult"`):
 		t.CheckTorn()
-	case t.WantsFailures || strings.Contains(line, `"error"`) || jsonl.Mentions(line, `"mcp__`):
-		t.readResult(gjson.Parse(line))
 	}
 }
 
@@ -65,10 +66,7 @@ func (t *transcript) callIn(line gjson.Result, id, name string) host.Call {
 func (t *transcript) readTelemetry() {
 	event := gjson.Get(t.Line.Text, "systemPayload.uiEvent")
 	agent := subagentIn(event.Get("prompt_id").Str)
-	if event.Get(`event\.name`).Raw != telemetryName {
-		t.CheckTorn()
-	}
-	if agent == "" || event.Get(`event\.name`).Raw != telemetryName {
+	if agent == "" || event.Get(`event\.name`).Str != telemetryName {
 		return
 	}
 	whole := t.Whole(t.Line)

@@ -10,7 +10,7 @@ import (
 var wiredEvents = []install.Event{
 	{Name: "PreToolUse", Timeout: install.ShortTimeout},
 	{Name: "SessionStart", Timeout: install.ShortTimeout},
-	{Name: "UserPromptSubmit", Timeout: install.LongTimeout},
+	{Name: "UserPromptSubmit", Timeout: install.ShortTimeout}, // It also follows each batch of calls.
 	{Name: "PostToolBatch", Async: true, Timeout: install.LongTimeout},
 	{Name: "Notification", Matcher: "permission_prompt", Timeout: install.ShortTimeout, Optional: true},
 	{Name: "Stop", Timeout: install.LongTimeout},
