@@ -3,12 +3,14 @@ package openclaw
 import (
 	"cmp"
 	"iter"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
 	"github.com/tidwall/gjson"
 
+	"github.com/agent-tripwire/tripwire/hook/host/jsonl"
 	"github.com/agent-tripwire/tripwire/hook/host/picore"
 	"github.com/agent-tripwire/tripwire/hook/host/sqlite"
 )
@@ -18,6 +20,7 @@ const (
 	maxEventBytes = 64 << 20
 	// maxEventsBack bounds the search for a call's request.
 	maxEventsBack = 2048
+	maxRecent     = 16
 	maxSpawnDepth = 8
 )
 
@@ -34,22 +37,27 @@ type database struct {
 	*sqlite.Database
 	approvals *approvals
 	sessions  map[string]picore.Session
+
+	// recent ends with the entry in hand, which is at lastSeq of lastSession. It saves most queries.
+	recent      []string
+	lastSession string
+	lastSeq     int64
 }
 
 func newTableDecoder(db *sqlite.Database) func(sqlite.Row) {
-	d := database{db, newApprovals(db), map[string]picore.Session{}}
+	d := &database{Database: db, approvals: newApprovals(db), sessions: map[string]picore.Session{}}
 	return func(row sqlite.Row) {
 		entry, ok := entryOf(row)
 		if !ok {
 			d.NotUnderstood()
 			return
 		}
+		d.remember(row.Text("session_id"), row.Int("seq"), entry)
 		// A success matters too if its session has a refusal, so the session must be known.
-		if !strings.Contains(entry, `"toolCallId"`) && !mayEndCall(entry, false) {
+		if !jsonl.Mentions(entry, `"toolCallId"`) && !mayEndCall(entry, false) {
 			return
 		}
 		s := session{d.session(row.Text("session_id")), d.approvals}
-		s.Earlier = d.before(row)
 		if mayEndCall(entry, d.WantsAll) && !s.readEntry(entry) {
 			d.NotUnderstood()
 		}
@@ -74,37 +82,58 @@ func entryOf(row sqlite.Row) (entry string, ok bool) {
 	return entry, strings.HasPrefix(entry, "{")
 }
 
-// before returns the search through the events of a row's session that precede it.
-func (d database) before(row sqlite.Row) func(text string) iter.Seq[picore.Entry] {
-	// What is sought is nearly always in the first few.
+// remember keeps the last few entries, as long as they follow each other in one session.
+func (d *database) remember(session string, seq int64, entry string) {
+	if session != d.lastSession || seq != d.lastSeq+1 {
+		d.recent = nil
+	}
+	d.recent = append(d.recent[max(len(d.recent)-maxRecent+1, 0):], entry)
+	d.lastSession, d.lastSeq = session, seq
+}
+
+// earlier yields the entries before the one in hand, in its session, newest first.
+func (d *database) earlier(yield func(entry string) bool) {
+	for _, entry := range slices.Backward(d.recent[:len(d.recent)-1]) {
+		if !yield(entry) {
+			return
+		}
+	}
+	// What is sought is nearly always near, so the pages start small.
 	const query = `SELECT * FROM transcript_events WHERE session_id = ? AND seq < ? ORDER BY seq DESC LIMIT ?`
-	return func(text string) iter.Seq[picore.Entry] {
-		return func(yield func(picore.Entry) bool) {
-			for seq, read := row.Int("seq"), 0; read < maxEventsBack; {
-				page := d.Query(query, row.Text("session_id"), seq, read+1)
-				for _, earlier := range page {
-					entry, _ := entryOf(earlier) // One that is damaged was counted in its turn.
-					if strings.Contains(entry, text) && !yield(picore.ParseEntry(entry)) {
-						return
-					}
-					seq, read = earlier.Int("seq"), read+1
-				}
-				if len(page) == 0 {
-					return
-				}
+	for seq, read := d.lastSeq-int64(len(d.recent)-1), 0; read < maxEventsBack; {
+		page := d.Query(query, d.lastSession, seq, read+1)
+		if len(page) == 0 {
+			return
+		}
+		for _, row := range page {
+			entry, _ := entryOf(row) // One that is damaged was counted in its turn.
+			if !yield(entry) {
+				return
+			}
+			seq, read = row.Int("seq"), read+1
+		}
+	}
+}
+
+// search implements [picore.Session.Earlier].
+func (d *database) search(text string) iter.Seq[picore.Entry] {
+	return func(yield func(picore.Entry) bool) {
+		for entry := range d.earlier {
+			if strings.Contains(entry, text) && !yield(picore.ParseEntry(entry)) {
+				return
 			}
 		}
 	}
 }
 
 // session returns what the rows of a session have in common. A subagent's are its parent's.
-func (d database) session(id string) picore.Session {
+func (d *database) session(id string) picore.Session {
 	if known, ok := d.sessions[id]; ok {
 		return known
 	}
 	header, _ := entryOf(d.First(`SELECT * FROM transcript_events WHERE session_id = ? ORDER BY seq LIMIT 1`, id))
 	window := d.First(`SELECT * FROM session_windows WHERE session_id = ?`, id)
-	s := picore.Session{ID: id, Folder: gjson.Get(header, "cwd").Str, Agent: agentOf(window.Text("session_key")), Report: d.Report}
+	s := picore.Session{ID: id, Folder: gjson.Get(header, "cwd").Str, Agent: agentOf(window.Text("session_key")), Earlier: d.search, Report: d.Report}
 	for range maxSpawnDepth {
 		if window.Text("spawned_by") == "" {
 			break

@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 
 	"github.com/agent-tripwire/tripwire/hook/host"
-	"github.com/agent-tripwire/tripwire/hook/host/jsonl"
 )
 
 // Host is OpenClaw.
@@ -17,7 +16,7 @@ var Host = &host.Host{
 	Hooks:          hooks{},
 	Store: host.Store{
 		Archives: archives,
-		Formats:  []host.Format{eventTable, jsonl.Decoder(newFileDecoder)},
+		Formats:  []host.Format{eventTable, files{newFileDecoder}},
 	},
 }
 

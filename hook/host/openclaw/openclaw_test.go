@@ -75,6 +75,7 @@ func examples() hosttest.Examples {
 		{"nested: a server refuses", via("fs__write", hosttest.OutsideDirectories, `{"mcpServer":"fs","mcpTool":"write","status":"error"}`), "fs__write hook_refused filesystem"},
 		{"nested: a server is slow", via("fs__write", "", thrown(untrusted("MCP error -32001: Request timed out"))), "fs__write timeout"},
 		{"nested: unknown", records("c1", dispatcher, `{"id":"web_fetch","args":{}}`, "", thrown("Unknown tool id: web_fetch."), true), "web_fetch not_offered"},
+		{"nested: only in its parent", records("c1", dispatcher, `{"id":"openclaw:core:exec"}`, "", `{"result":{"details":`+blockedDetails+`}}`, false), "exec hook_refused pre-tool-hook"},
 		{"script", nested("exec", `{"code":"x"}`, "read", "no", blockedDetails), "read hook_refused pre-tool-hook"},
 		{"script: its own words", records("c1", "exec", `{"code":"x"}`, "", thrown("exec denied: allowlist miss"), true), "exec error"},
 	}
@@ -153,4 +154,16 @@ func TestProfileIsScanned(t *testing.T) {
 	m.AddTo(filepath.Join(os.Getenv("HOME"), folderName+"-work", inDatabase.Path), m.Refused("c1"))
 	m.Scan()
 	m.Want(hosttest.CallID, "c1")
+}
+
+func TestFilesBesideASessionRaiseNoWarning(t *testing.T) {
+	m := hosttest.New(t, inFiles, "")
+	for _, name := range []string{"sessions.json", "s1.jsonl.lock", "s1.jsonl.codex-app-server.json", "s1.trajectory.jsonl"} {
+		m.AddTo(filepath.Join(filepath.Dir(m.Path), name), "{\n  \"a\": 1\n}\n")
+	}
+	older := filepath.Join(os.Getenv("HOME"), folderName, inDatabase.Path)
+	m.Check(os.MkdirAll(filepath.Dir(older), 0o700))
+	m.Check(hosttest.WriteSQL(older, "CREATE TABLE logins (a)"))
+	m.Scan()
+	m.WantWarnings()
 }

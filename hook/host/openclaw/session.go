@@ -2,6 +2,7 @@ package openclaw
 
 import (
 	"cmp"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
@@ -26,11 +27,15 @@ type session struct {
 	approvals *approvals
 }
 
-// newFileDecoder reads the JSONL of releases that had no database.
+// files is the JSONL of releases that had no database.
+type files struct{ jsonl.Decoder }
+
+// Holds leaves out what lies beside a session: a runtime's notes, and a trace that repeats it.
+func (f files) Holds(path string) bool {
+	return f.Decoder.Holds(path) && filepath.Ext(path) != ".json" && !strings.Contains(filepath.Base(path), ".trajectory.")
+}
+
 func newFileDecoder(t *jsonl.Transcript) func(string) {
-	if strings.HasSuffix(t.Stem(), ".trajectory") { // A trace, which repeats its session.
-		return func(string) {}
-	}
 	s := session{Session: *picore.InTranscript(t)}
 	return func(line string) {
 		if mayEndCall(line, t.WantsAll) && !s.readEntry(t.Whole(t.Line).Text) {
@@ -62,12 +67,12 @@ func (s session) readEntry(entry string) (understood bool) {
 		// A nested call under a name that is new, or a torn line.
 		return !result.Message.Get("details.parentToolCallId").Exists() && gjson.Valid(entry)
 	}
+	if role == "toolResult" && s.hasNested(result.Message.Get("toolCallId").Str) {
+		return true // It only repeats what they said.
+	}
 	call, outcome := s.callOf(result)
 	if call.ID == "" || !outcome.Get("content").Exists() && !outcome.Get("details").Exists() {
 		return false
-	}
-	if role == "toolResult" && s.hasNested(call) {
-		return true // It only repeats what they said.
 	}
 	if id := pendingApproval(outcome); id != "" {
 		if s.approvals != nil && s.approvals.settle(&call, id) {
@@ -98,6 +103,9 @@ func (s session) callOf(result picore.Entry) (call host.Call, outcome gjson.Resu
 	if target := gjson.Get(call.Arguments, "id").Str; call.Name == dispatcher && target != "" {
 		// A tool's full id is SOURCE:OWNER:NAME.
 		call.Name, call.Arguments = target[strings.LastIndexByte(target, ':')+1:], gjson.Get(call.Arguments, "args").Raw
+		if inner := outcome.Get("details.result"); inner.IsObject() { // Older releases store no nested call.
+			outcome = inner
+		}
 	}
 	call.Server, call.Tool = splitName(call.Name)
 	if server := outcome.Get("details.mcpServer").Str; server != "" {
@@ -115,12 +123,12 @@ func splitName(name string) (server, tool string) {
 }
 
 // hasNested reports whether a call made others, which are stored between it and its result.
-func (s session) hasNested(call host.Call) bool {
-	for earlier := range s.Earlier(call.ID) {
+func (s session) hasNested(id string) bool {
+	for earlier := range s.Earlier(id) {
 		if earlier.Role() == "assistant" {
 			break
 		}
-		if isNested(earlier.Message) && earlier.Message.Get("details.parentToolCallId").Str == call.ID {
+		if isNested(earlier.Message) && earlier.Message.Get("details.parentToolCallId").Str == id {
 			return true
 		}
 	}
