@@ -3,6 +3,7 @@ package pi
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -90,7 +91,7 @@ func (e ending) finding(call *host.Call) refusal.Finding {
 	case call.Name == scriptTool:
 		return host.Failed // A script chooses its own words.
 	}
-	isFileTool := strings.Contains(" read write edit grep find ls ", " "+call.Name+" ")
+	isFileTool := slices.Contains([]string{"read", "write", "edit", "grep", "find", "ls"}, call.Name)
 	_, isBlock := blocks.Match(e.text)
 	switch {
 	case isFileTool && (e.start == ran || fileFailure().MatchString(e.text)):

@@ -93,6 +93,7 @@ func examples() hosttest.Examples {
 		{"older: failed edit", older("edit", "Could not find the exact text in blocked-by-policy.md."), "edit error"},
 
 		{"script: a block that it caught", script("bash", "not here"), blockedBash},
+		{"script: a server refuses", script("mcp__fs__write", hosttest.OutsideDirectories), "mcp__fs__write hook_refused filesystem"},
 		{"script: failure", script("bash", "not here"+exited), "bash error"},
 		{"script: long output", script("bash", guardsWords+strings.Repeat("x", maxNestedError)), "bash error"},
 		{"script: long reason", script("bash", guardsWords+"git reset --hard "+hosttest.Secret+strings.Repeat(" x", maxNestedError)), "bash hook_refused cc-safety-net"},
