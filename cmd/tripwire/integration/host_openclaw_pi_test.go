@@ -61,10 +61,14 @@ func setUpOpenClaw(r *hostRig, model *scriptedModel) hostCLI {
 	r.write(".openclaw/extensions/owner/index.js", `export default { id: "owner", register(api) {
   api.on("before_tool_call", ({ params }) => params.command?.startsWith("touch") ? { block: true, blockReason: "no touching" } : undefined)
 } }`)
+	offline := "catalogRefresh: {enabled: false}, "
+	if r.oldest { // That one lacks the setting.
+		offline = ""
+	}
 	r.write(".openclaw/openclaw.json", fmt.Sprintf(`// The owner's own JSON5.
 {
   update: {checkOnStart: false},
-  models: {providers: {scripted: %s}},
+  models: {%sproviders: {scripted: %s}},
   gateway: {mode: 'local', bind: 'loopback', auth: {mode: 'token', token: 'none'}, controlUi: {enabled: false}},
   agents: {defaults: {model: {primary: 'scripted/scripted'}, workspace: %q, skipBootstrap: true, heartbeat: {every: '0m'}}},
   logging: {file: %q},
@@ -73,7 +77,7 @@ func setUpOpenClaw(r *hostRig, model *scriptedModel) hostCLI {
     slots: {memory: 'none'},
   },
 }
-`, providerOf(model), r.project, filepath.Join(r.dir, "openclaw.log")))
+`, offline, providerOf(model), r.project, filepath.Join(r.dir, "openclaw.log")))
 	return hostCLI{
 		headless: r.node24("openclaw/openclaw.mjs", "agent", "--local", "--agent", "main", "-m", "go"), config: ".openclaw/openclaw.json",
 		shell: shellCalled("exec"), drilled: modelCall{"read", `{"path":"` + hostCanary + `"}`}, digestTool: "tripwire__tripwire_digest",
