@@ -75,6 +75,9 @@ type Streaming struct {
 // HasOpened reports whether a session began in this output. An event of any other only looks like one.
 func (s *Streaming) HasOpened(session string) bool { return s.opened[session] }
 
+// HasBarriers reports whether anything was refused that a later call could go around.
+func (s *Streaming) HasBarriers() bool { return len(s.barriers) > 0 }
+
 // MayGoAround reports whether a request names something that was refused. If so, its success must be reported too.
 func (s *Streaming) MayGoAround(request string) bool {
 	for _, barriers := range s.barriers {

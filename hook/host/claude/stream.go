@@ -37,10 +37,8 @@ func sessionOf(dir string, pid int) string {
 	return gjson.GetBytes(note, "sessionId").Str
 }
 
-// maxTold bounds the ids that are remembered. Past it, the log still keeps one row for a random id.
-const maxTold = 10_000
-
-const maxAwaited = 1000
+// Bounds on the ids that are remembered. Past maxTold, the log still keeps one row for a random id.
+const maxTold, maxAwaited = 10_000, 1000
 
 // streamDecoder turns events into the rows that a transcript would have.
 type streamDecoder struct {
@@ -70,7 +68,8 @@ func (d *streamDecoder) ReadEvent(kind, event string) {
 
 func (d *streamDecoder) readRequests(event string) {
 	d.Keep(event)
-	if !jsonl.Mentions(event, `"mcp__`) && !d.MayGoAround(inputIn(event)) {
+	matters := jsonl.Mentions(event, `"mcp__`) || d.HasBarriers() && d.MayGoAround(inputIn(event))
+	if !matters {
 		return
 	}
 	if len(d.awaited) > maxAwaited {
