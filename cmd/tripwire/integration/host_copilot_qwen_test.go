@@ -3,6 +3,7 @@
 package integration
 
 import (
+	"bufio"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -77,6 +78,23 @@ func setUpQwen(r *hostRig, model *scriptedModel) hostCLI {
 	}
 }
 
+// runToAnswer does not wait for the host to exit. On a busy machine Qwen, wired or not, may take two minutes over that.
+func (r *hostRig) runToAnswer(command []string) {
+	r.t.Helper()
+	cmd := r.command(command[0], command[1:]...)
+	output, input, err := os.Pipe()
+	cmd.Stdout, cmd.Stderr = input, input
+	r.check(err, cmd.Start(), input.Close())
+	go func() { _ = cmd.Wait() }()
+	r.t.Cleanup(func() { _ = output.Close() })
+	for lines := bufio.NewScanner(output); lines.Scan(); r.t.Log(lines.Text()) {
+		if strings.Contains(lines.Text(), modelFinished) {
+			return
+		}
+	}
+	r.t.Fatal("the host ended with no answer")
+}
+
 func TestCopilotAndQwenRecordAfterInstall(t *testing.T) {
 	eachOfCopilotAndQwen(t, func(name string, r *hostRig, model *scriptedModel, cli hostCLI) {
 		t, original := r.t, r.read(cli.config)
@@ -84,7 +102,7 @@ func TestCopilotAndQwenRecordAfterInstall(t *testing.T) {
 		r.tripwire("drill", "on", cli.drilled.tool)
 		model.play(cli.shell("touch "+hostCanary), cli.shell("mkdir allowed"), cli.drilled, modelCall{cli.digestTool, "{}"},
 			cli.shell(`"$HOME/owner's tools/agent-tripwire" digest > digest.txt`))
-		r.run(cli.headless[0], cli.headless[1:]...)
+		r.runToAnswer(cli.headless)
 
 		if !r.made("allowed") || r.made(hostCanary) {
 			t.Errorf("the allowed call ran: %t; the refused one ran: %t", r.made("allowed"), r.made(hostCanary))
@@ -143,7 +161,7 @@ func TestCopilotAndQwenWorkWithABrokenBinary(t *testing.T) {
 		r.check(os.WriteFile(standIn+"-hanging", []byte("#!/bin/sh\nexec sleep 600\n"), 0o700))
 		model.play(cli.shell("mkdir crashing && mv stand-in-hanging stand-in"), cli.shell("mkdir hanging && mv stand-in away"),
 			cli.shell("mkdir missing"), cli.shell("touch "+hostCanary))
-		r.run(cli.headless[0], cli.headless[1:]...)
+		r.runToAnswer(cli.headless)
 		for _, fault := range []string{"crashing", "hanging", "missing"} {
 			if !r.made(fault) {
 				r.t.Errorf("with the binary %s, an allowed call did not run", fault)

@@ -1,7 +1,6 @@
 package copilot
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -79,15 +78,29 @@ func TestApprovedCallGoesAroundNothing(t *testing.T) {
 	m.Want(hosttest.CallID, "c1", "auto_approval")
 }
 
+// dialogShown is a notification of 05:07:00, which is just after the records.
+const dialogShown = `"timestamp":1772600820000,"hook_event_name":"Notification","notification_type":"permission_prompt"`
+
+func TestNoHookWaitsForADialogThatNobodySaw(t *testing.T) {
+	m := hosttest.New(t, dialect, "")
+	synctest.Test(t, func(t *testing.T) {
+		m.Add(event(dialogOpened, "") + answered("c1", "denied-no-approval-rule", "") + strings.ReplaceAll(event("hook.start", ""), "05:06:", "05:07:"))
+		began := time.Now()
+		if m.Cue(dialogShown); time.Since(began) > 0 {
+			t.Errorf("it waited %v", time.Since(began))
+		}
+	})
+}
+
 func TestEscIsRecordedBeforeARewindErasesIt(t *testing.T) {
 	m := hosttest.New(t, dialect, "")
 	synctest.Test(t, func(*testing.T) {
-		m.Add(answered("c0", "approved", "human_response") + started("c1", "bash", "{}"))
+		m.Add(answered("c0", "approved", "human_response") + started("c1", "bash", "{}") + event(dialogOpened, ""))
+		m.Add(strings.ReplaceAll(event("hook.start", ""), "05:06:", "05:07:"))
 		done := make(chan struct{})
 		go func() {
 			defer close(done)
-			_, _ = m.RunHook(fmt.Sprintf(`{"sessionId":"s1","timestamp":%d,"hook_event_name":"Notification","notification_type":"permission_prompt"}`,
-				time.Date(2026, 3, 4, 5, 7, 0, 0, time.UTC).UnixMilli()))
+			m.Cue(dialogShown)
 		}()
 		time.Sleep(time.Minute)
 		m.Add(strings.ReplaceAll(answered("c1", "cancelled", ""), "05:06:", "05:08:"))

@@ -2,7 +2,6 @@ package copilot
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"io"
 	"os"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/agent-tripwire/tripwire/hook"
 	"github.com/agent-tripwire/tripwire/hook/host"
-	"github.com/agent-tripwire/tripwire/hook/host/jsonl"
 	"github.com/agent-tripwire/tripwire/hook/host/stdhook"
 	"github.com/agent-tripwire/tripwire/hook/skim"
 )
@@ -50,13 +48,6 @@ var ownNames = map[string]string{
 	"Agent": "task", "Task": "task", "AskUserQuestion": "ask_user", "TodoWrite": "update_todo",
 }
 
-const (
-	// writeTimeout allows for Copilot's writes, which lag by about 100 ms.
-	writeTimeout = 500 * time.Millisecond
-	// dialogTimeout is how long a hook waits for an approval dialog to be answered.
-	dialogTimeout = 10 * time.Minute
-)
-
 type hooks struct{}
 
 func (hooks) Shape() *skim.Shape { return &shape }
@@ -80,13 +71,13 @@ func (hooks) Decode(p host.Payload) (host.Event, bool) {
 	switch {
 	case p.Text(fields.Notification) == "permission_prompt":
 		// No hook follows Esc or a plain "No", and a rewind would erase it. Copilot does not wait for this one.
-		event.Await = awaitLine(path, event.Time, dialogTimeout, dialogAnswered, "session.shutdown")
+		event.Await = awaitAnswers(path, event.Time)
 	case p.Has(fields.AgentID), p.Has(agentField), isOlderSubagent(event.Session, path):
 		event.Moment = host.MidTurn // Its end is not the turn's, and a model wrote its prompt.
 	case name == "UserPromptSubmit":
 		event.Command = commandOf(p.Text(fields.Prompt))
 	case event.Moment == host.TurnEnd:
-		event.Await = awaitLine(path, event.Time, writeTimeout, "")
+		event.Await = awaitWrites(path, event.Time)
 	}
 	return event, name != "" || p.Has(sessionField)
 }
@@ -135,25 +126,6 @@ func transcriptOf(session string) string {
 		return ""
 	}
 	return filepath.Join(dir, sessionsFolder, session, transcriptName)
-}
-
-// awaitLine waits for a line that is no older than an event, and whose type starts in one of some ways.
-func awaitLine(path string, since time.Time, timeout time.Duration, types ...string) func(context.Context) {
-	if since.IsZero() {
-		return nil
-	}
-	return func(ctx context.Context) {
-		jsonl.Await(ctx, path, timeout, func(tail string) bool {
-			for line := range strings.Lines(tail) {
-				for _, kind := range types {
-					if strings.HasPrefix(line, `{"type":"`+kind) && !timeOf(gjson.Get(line, "timestamp")).Before(since) {
-						return true
-					}
-				}
-			}
-			return false
-		})
-	}
 }
 
 // commandOf takes the bare words too, and what Copilot makes of /tripwire: its skill's text, and then the words.

@@ -15,6 +15,7 @@ import (
 const (
 	callStarted    = "tool.execution_start"
 	callEnded      = "tool.execution_complete"
+	dialogOpened   = "permission.requested"
 	dialogAnswered = "permission.completed"
 )
 

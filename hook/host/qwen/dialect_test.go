@@ -58,7 +58,7 @@ var dialect = hosttest.Dialect{
 	},
 	Ran: exitedWith("0"), Failed: exitedWith("1"),
 	TurnEnd:      `"hook_event_name":"Stop"`,
-	SessionStart: `"hook_event_name":"Stop","stop_hook_active":false`,
+	SessionStart: `"hook_event_name":"Stop","last_assistant_message":"done"`,
 	BeforeCall:   `"hook_event_name":"PreToolUse","tool_use_id":"made-up","tool_name":%q,"tool_input":{"a":"` + hosttest.Secret + `"}`,
 	Command:      `"hook_event_name":"UserPromptSubmit","prompt":"tripwire %s"`,
 	Denial:       `"permissionDecision":"deny"`,

@@ -18,8 +18,8 @@ var (
 	shape  skim.Shape
 	fields = stdhook.Declare(&shape)
 
-	batchField = shape.Condensed(host.MaxDetailBytes, "tool_calls")
-	againField = shape.Whole(host.MaxNameBytes, "stop_hook_active")
+	batchField  = shape.Condensed(host.MaxDetailBytes, "tool_calls")
+	answerField = shape.Present("last_assistant_message")
 )
 
 var moments = map[string]host.Moment{
@@ -51,8 +51,8 @@ func (hooks) Decode(p host.Payload) (host.Event, bool) {
 		ended := hasResult(p.Get(batchField), event.Time)
 		event.Await = func(ctx context.Context) { jsonl.Await(ctx, transcript, batchTimeout, ended) }
 	case "Stop":
-		// Qwen shows no other hook's message. It stops again if another hook has made it go on.
-		event.TakesNotice = p.Get(againField).Type == gjson.False
+		// Qwen shows no other hook's message. The notice goes below the model's answer.
+		event.TakesNotice = p.Has(answerField)
 		// A headless run ends the hook above when it exits.
 		event.Await = func(ctx context.Context) {
 			jsonl.Await(ctx, transcript, time.Until(event.Time.Add(turnTimeout)), endsInAnswer)
