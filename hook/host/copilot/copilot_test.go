@@ -42,7 +42,7 @@ func examples() hosttest.Examples {
 		{"server refuses", server + failed("c1", "failure", "MCP server 'my-fs': "+hosttest.OutsideDirectories), "my-fs-read_file hook_refused filesystem"},
 		{"server's error", server + failed("c1", "failure", "MCP server 'my-fs': McpError: MCP error -32001: blocked by policy"), "my-fs-read_file hook_refused"},
 		{"server is slow", server + failed("c1", "failure", "MCP server 'my-fs': McpError: MCP error -32001: Request timed out"), "my-fs-read_file timeout"},
-		{"server reads a refusal", server + succeeded("c1", hosttest.OutsideDirectories), ""},
+		{"server reads a refusal", strings.Replace(server, arguments, `{"a":"log.txt"}`, 1) + succeeded("c1", hosttest.OutsideDirectories), ""},
 	}
 }
 

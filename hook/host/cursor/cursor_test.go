@@ -39,7 +39,7 @@ var dialect = hosttest.Dialect{
 func examples() hosttest.Examples {
 	arguments := `{"a":"/` + hosttest.Secret + `"}`
 	shell := func(kind, message string) string { return failure("c1", "Shell", arguments, kind, message) }
-	result := func(isError bool) string {
+	result := func(arguments string, isError bool) string {
 		return success("c1", "MCP:read_file", arguments, fmt.Sprintf(`{"content":[{"type":"text","text":%q}],"isError":%t}`, hosttest.OutsideDirectories, isError))
 	}
 	return hosttest.Examples{
@@ -50,8 +50,8 @@ func examples() hosttest.Examples {
 		{"interrupted", `"is_interrupt":true,` + shell("error", "stopped"), ""},
 		{"fails", shell("error", "blocked by policy"), "Shell error"},
 		{"server fails", failure("c1", "MCP:fs:read_file", arguments, "error", hosttest.OutsideDirectories), "MCP:fs:read_file hook_refused filesystem"},
-		{"server refuses", result(true), "MCP:read_file hook_refused filesystem"},
-		{"server reads a refusal", result(false), ""},
+		{"server refuses", result(arguments, true), "MCP:read_file hook_refused filesystem"},
+		{"server reads a refusal", result(`{"a":"log.txt"}`, false), ""},
 	}
 }
 

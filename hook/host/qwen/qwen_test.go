@@ -45,7 +45,7 @@ func examples() hosttest.Examples {
 		{"server refuses", server(failed("mcp_tool_error", serverError)), "mcp__fs__read_file hook_refused filesystem"},
 		{"server's error", server(failed("execution_timeout", "Request blocked by policy")), "mcp__fs__read_file hook_refused"},
 		{"server is slow", server(failed("mcp_tool_error", "Request timed out")), "mcp__fs__read_file timeout"},
-		{"server reads a refusal", server(ending{status: "success", text: hosttest.OutsideDirectories}), ""},
+		{"server reads a refusal", request{"c1", "mcp__fs__read_file", `{"a":"log.txt"}`}.ended(ending{status: "success", text: hosttest.OutsideDirectories}), ""},
 	}
 }
 
