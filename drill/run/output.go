@@ -16,7 +16,7 @@ import (
 
 const (
 	// maxEarlyBytes bounds the output that waits for the settings. Past it, the defaults judge.
-	maxEarlyBytes = 1 << 20
+	maxEarlyBytes = 512 << 10
 	// maxRecentLog bounds the stderr that is kept for a session whose first event is still in the other pipe.
 	maxRecentLog = 256 << 10
 	// maxHeard bounds the rows that are kept, so that another log can be given them if the first one fails.

@@ -7,8 +7,12 @@ import (
 	"github.com/agent-tripwire/tripwire/hook/skim"
 )
 
-// maxTextBytes is how much is kept of a line that is no JSON.
-const maxTextBytes = 256 << 10
+const (
+	// maxEventBytes is more than a model can write in one call. Of a longer event, the long strings lose their middles.
+	maxEventBytes = 1 << 20
+	// maxTextBytes is how much is kept of a line that is no JSON.
+	maxTextBytes = 256 << 10
+)
 
 var (
 	elementShape skim.Shape
@@ -109,9 +113,9 @@ func (s *Splitter) add(piece []byte) {
 	switch {
 	case s.state == inText:
 		s.held = append(s.held, piece[:min(len(piece), maxTextBytes-len(s.held))]...)
-	case !s.long.condensed && len(s.held)+len(piece) <= maxLineBytes:
+	case !s.long.condensed && len(s.held)+len(piece) <= maxEventBytes:
 		if len(s.held) > blockBytes {
-			s.held = slices.Grow(s.held, maxLineBytes-len(s.held)) // One step leaves less garbage than many.
+			s.held = slices.Grow(s.held, maxEventBytes-len(s.held)) // One step leaves less garbage than many.
 		}
 		s.held = append(s.held, piece...)
 	default:
