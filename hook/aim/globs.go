@@ -47,17 +47,28 @@ func matchWord(globs, name string) bool {
 func matchGlob(glob, name string) bool {
 	for i := range len(glob) {
 		if c := glob[i]; c == '*' || c == '?' || c == '[' {
-			if len(name) > maxPath {
-				return false
-			}
-			matched, _ := path.Match(strings.ReplaceAll(glob[i:], "/", "\x00"), strings.ReplaceAll(name[i:], "/", "\x00"))
-			return matched
+			return len(name) <= maxPath && matchWild(glob[i:], name[i:])
 		}
 		if i == len(name) || glob[i] != name[i] {
 			return false
 		}
 	}
 	return len(glob) == len(name)
+}
+
+// matchWild takes a glob that starts with a wildcard. Most are *, *word or *word*,
+// for which path.Match would try each place in turn.
+func matchWild(glob, name string) bool {
+	word, openEnd := strings.CutSuffix(strings.TrimPrefix(glob, "*"), "*")
+	switch {
+	case glob[0] != '*' || strings.ContainsAny(word, `*?[\`):
+		matched, _ := path.Match(strings.ReplaceAll(glob, "/", "\x00"), strings.ReplaceAll(name, "/", "\x00"))
+		return matched
+	case openEnd:
+		return strings.Contains(name, word)
+	default:
+		return strings.HasSuffix(name, word)
+	}
 }
 
 // A term is a part of a rule's pattern: globs, one of which must match, or with ! none.

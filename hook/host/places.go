@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -117,12 +118,13 @@ func (p *places) changeSession(key string, apply func(*session)) {
 	})
 }
 
-// save applies the queued changes, each shard's under the lock.
+// save applies the queued changes. It holds the lock for a few shards at a time, so that no hook waits long.
 func (p *places) save() (err error) {
+	const shardsPerLock = 8
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, id := range slices.Sorted(maps.Keys(p.changes)) {
-		if failure := p.saveShard(id); failure != nil {
+	for ids := range slices.Chunk(slices.Sorted(maps.Keys(p.changes)), shardsPerLock) {
+		if failure := p.saveShards(ids); failure != nil {
 			err = fmt.Errorf("cannot keep the place in a transcript, so it will be read again: %w", failure)
 		}
 	}
@@ -130,12 +132,19 @@ func (p *places) save() (err error) {
 	return err
 }
 
-func (p *places) saveShard(id shardID) error {
+func (p *places) saveShards(ids []shardID) (err error) {
 	const lockTimeout = 100 * time.Millisecond
 	// Without the lock a change may be lost, and a few lines read twice.
 	if unlock, err := store.Lock(context.Background(), p.settings.StatePath("places", "lock"), lockTimeout); err == nil {
 		defer unlock()
 	}
+	for _, id := range ids {
+		err = cmp.Or(p.saveShard(id), err)
+	}
+	return err
+}
+
+func (p *places) saveShard(id shardID) error {
 	s := p.load(id)
 	for _, apply := range p.changes[id] {
 		apply(s)

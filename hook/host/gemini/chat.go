@@ -49,23 +49,28 @@ func (c *chat) mayHoldCalls(text string) (worth, understood bool) {
 func (c *chat) readMessage(message gjson.Result, clipped bool) (understood bool) {
 	understood = true
 	asked := message.Get("timestamp").Str
-	for _, record := range message.Get("toolCalls").Array() {
+	for _, element := range message.Get("toolCalls").Array() {
+		record := element.Map() // One pass, because the members stand around long results.
 		var call host.Call
-		call.Name, call.ID, call.Session, call.Agent = record.Get("name").Str, record.Get("id").Str, c.session, c.agent
-		call.Time, call.Started, call.Occurrence = host.Time(record.Get("timestamp").Str), host.Time(asked), asked
-		call.Tool, call.Arguments, call.ArgumentsLost = call.Name, record.Get("args").Raw, clipped
+		call.Name, call.ID, call.Session, call.Agent = record["name"].Str, record["id"].Str, c.session, c.agent
+		call.Time, call.Started, call.Occurrence = host.Time(record["timestamp"].Str), host.Time(asked), asked
+		call.Tool, call.Arguments, call.ArgumentsLost = call.Name, record["args"].Raw, clipped
 		understood = c.readCall(call, record) && understood
 	}
 	return understood
 }
 
-func (c *chat) readCall(call host.Call, record gjson.Result) (understood bool) {
-	if label, ok := strings.CutSuffix(record.Get("displayName").Str, serverLabel); ok {
+func (c *chat) readCall(call host.Call, record map[string]gjson.Result) (understood bool) {
+	if label, ok := strings.CutSuffix(record["displayName"].Str, serverLabel); ok {
 		call.Tool, call.Server, _ = strings.Cut(label, " (")
 	}
-	response := record.Get("result.0.functionResponse.response")
+	status := record["status"].Str
+	if status == "success" && !c.WantsAll && call.Server == "" && call.Name != shellTool {
+		return true
+	}
+	response := record["result"].Get("0.functionResponse.response")
 	call.Said = response.Get("error").Str
-	switch record.Get("status").Str {
+	switch status {
 	case "":
 		return false
 	case "success":
@@ -79,7 +84,7 @@ func (c *chat) readCall(call host.Call, record gjson.Result) (understood bool) {
 		if !response.Get("error").Exists() {
 			return false
 		}
-		call.Finding, call.Answer = failureOf(call.Call, call.Said, record.Get("resultDisplay").Str)
+		call.Finding, call.Answer = failureOf(call.Call, call.Said, record["resultDisplay"].Str)
 	default:
 		return true // It has not ended.
 	}
@@ -90,7 +95,7 @@ func (c *chat) readCall(call host.Call, record gjson.Result) (understood bool) {
 	call.UnseenID = call.Server != "" && call.Finding.How == ""
 	call.Folder, call.Project = c.project.of(call)
 	if call.Name == shellTool {
-		call.Cwd = geminiwords.Within(call.Folder, cmp.Or(record.Get("args.dir_path").Str, record.Get("args.directory").Str))
+		call.Cwd = geminiwords.Within(call.Folder, cmp.Or(record["args"].Get("dir_path").Str, record["args"].Get("directory").Str))
 	}
 	c.Report(call, c.at)
 	return true

@@ -44,13 +44,23 @@ func (t *Transcript) lastIndex(text []byte, from, to int64) int64 {
 		start := max(to-size, from)
 		n, _ := t.file.ReadAt(t.block[:to-start], start) // What cannot be read holds nothing.
 		t.searched += to - start
-		// Searching forwards is many times faster, so it goes first.
-		if first := bytes.Index(t.block[:n], text); first >= 0 {
-			return start + int64(first+bytes.LastIndex(t.block[first:n], text))
+		if at := lastIn(t.block[:n], text); at >= 0 {
+			return start + int64(at)
 		}
 		if to = start + overlap; start == from {
 			break
 		}
 	}
 	return -1
+}
+
+// lastIn is [bytes.LastIndex] for a text that is rare. Searching forwards is many times faster.
+func lastIn(block, text []byte) (last int) {
+	for last = -1; ; {
+		next := bytes.Index(block[last+1:], text)
+		if next < 0 {
+			return last
+		}
+		last += 1 + next
+	}
 }
