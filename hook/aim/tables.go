@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/tailscale/hujson"
+	"github.com/tidwall/jsonc"
 
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/settings"
@@ -87,11 +87,8 @@ func readTables(into any) error {
 	files, _ := fs.Glob(tableFiles, "tables/*")
 	for _, file := range files {
 		content, _ := tableFiles.ReadFile(file)
-		content, err := hujson.Standardize(content)
-		if err == nil {
-			err = json.Unmarshal(content, into)
-		}
-		if err != nil {
+		// A hook waits for this, and hujson would first build a tree of megabytes.
+		if err := json.Unmarshal(jsonc.ToJSONInPlace(content), into); err != nil {
 			return fmt.Errorf("%s: %w", file, err)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tailscale/hujson"
+	"github.com/tidwall/jsonc"
 
 	"github.com/agent-tripwire/tripwire/settings"
 )
@@ -29,11 +29,7 @@ func mustLoad(glob string) []*rule {
 	for _, file := range files {
 		var specs []settings.Rule
 		text, _ := ruleFiles.ReadFile(file)
-		text, err := hujson.Standardize(text)
-		if err == nil {
-			err = json.Unmarshal(text, &specs)
-		}
-		if err != nil {
+		if err := json.Unmarshal(jsonc.ToJSONInPlace(text), &specs); err != nil {
 			panic(fmt.Sprintf("%s: %v", file, err))
 		}
 		for _, spec := range specs {
