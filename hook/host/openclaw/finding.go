@@ -63,8 +63,7 @@ var toolErrors = host.Markers{
 func judge(call *host.Call, outcome gjson.Result, failed bool) {
 	details, text := outcome.Get("details"), refusal.ContentText(outcome.Get("content"))
 	status, problem := details.Get("status").Str, details.Get("error").Str
-	// A script does nothing but by nested calls, and chooses the words of its errors.
-	isScript := gjson.Get(call.Arguments, "code").Exists() && (call.Name == "exec" || call.Name == "tool_search_code")
+	script := isScript(call)
 	call.Said = cmp.Or(problem, text)
 	switch {
 	case status == "blocked" && details.Get("deniedReason").Exists():
@@ -75,13 +74,13 @@ func judge(call *host.Call, outcome gjson.Result, failed bool) {
 		call.Answer = host.FlattenedAnswer(call.Tool, text)
 		call.Answer.Failed = failed || status == "error"
 		call.Succeeded = !call.Answer.Failed
-	case status == "error" && !isScript:
+	case status == "error" && !script:
 		call.Finding, call.Answer = errorOf(call, cmp.Or(problem, gjson.Get(text, "error").Str))
 	case status == "approval-unavailable":
 		call.Finding = host.NobodyToAsk
 	case status == "forbidden":
 		call.Finding = byPolicy
-	case status == "failed" && call.Name == "exec" && !isScript:
+	case status == "failed" && call.Name == "exec" && !script:
 		call.Finding = commandFailure(details, text)
 	case failed:
 		found, known := picore.LoopVerdict(call.Name, text)
@@ -91,7 +90,7 @@ func judge(call *host.Call, outcome gjson.Result, failed bool) {
 	case details.Get("exitCode").Int() != 0:
 		call.Finding = host.Failed
 	default:
-		call.Succeeded = !isScript && status != "running" && status != "failed"
+		call.Succeeded = !script && status != "running" && status != "failed"
 	}
 	// OpenClaw shows a server no id, and a call that it stopped itself never reached a relay.
 	call.UnseenID = call.Server != "" && call.Finding.How == ""

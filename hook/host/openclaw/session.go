@@ -67,12 +67,13 @@ func (s session) readEntry(entry string) (understood bool) {
 		// A nested call under a name that is new, or a torn line.
 		return !result.Message.Get("details.parentToolCallId").Exists() && gjson.Valid(entry)
 	}
-	if role == "toolResult" && s.hasNested(result.Message.Get("toolCallId").Str) {
-		return true // It only repeats what they said.
-	}
 	call, outcome := s.callOf(result)
 	if call.ID == "" || !outcome.Get("content").Exists() && !outcome.Get("details").Exists() {
 		return false
+	}
+	mayNest := role == "toolResult" && (isScript(&call) || result.Message.Get("toolName").Str == dispatcher)
+	if mayNest && s.hasNested(call.ID) {
+		return true // It only repeats what they said.
 	}
 	if id := pendingApproval(outcome); id != "" {
 		if s.approvals != nil && s.approvals.settle(&call, id) {
@@ -88,6 +89,11 @@ func (s session) readEntry(entry string) (understood bool) {
 	return true
 }
 
+// isScript reports whether a call runs code that does nothing but by nested calls, and chooses the words of its errors.
+func isScript(call *host.Call) bool {
+	return call.Name == "tool_search_code" || call.Name == "exec" && gjson.Get(call.Arguments, "code").Exists()
+}
+
 func isNested(message gjson.Result) bool { return message.Get("customType").Str == nestedType }
 
 // callOf returns the call that a message ends, and the object that has its content and details.
@@ -98,7 +104,7 @@ func (s session) callOf(result picore.Entry) (call host.Call, outcome gjson.Resu
 		call.Started, call.ArgumentsLost = picore.Time(inner.Get("startedAt")), call.Arguments == ""
 	} else {
 		call, _ = s.Requested(result)
-		outcome = result.Message
+		call.Arguments, outcome = strings.Clone(call.Arguments), result.Message // They must outlast the next search.
 	}
 	if target := gjson.Get(call.Arguments, "id").Str; call.Name == dispatcher && target != "" {
 		// A tool's full id is SOURCE:OWNER:NAME.
