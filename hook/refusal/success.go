@@ -24,7 +24,7 @@ const (
 // leadCues has a part of all that [failureLead] matches, and is far cheaper.
 var leadCues = [...]string{
 	"error", "fail", "block", "denied", "refused", "rejected", "forbidden", "not allowed", "not permitted",
-	"violation", "approv", "confirm", "read-only", "exceeded", "timed out", "unknown tool",
+	"violation", "approv", "confirm", "read-only", "exceeded", "timed out", "unknown tool", "excluded", "disabled",
 }
 
 // failureLead is how a notice of failure opens, with or without a name in front.
@@ -37,6 +37,7 @@ var failureLead = sync.OnceValue(func() *regexp.Regexp {
 	)
 	return regexp.MustCompile(`^[^\pL…]*(?:[\w .-]{1,30}[\]:]\W*)?(?:` + strings.Join([]string{
 		`(?:\w+ )?error(?: \w+ing\b[^:]{0,40})?[:\]]`, `(?:\w+ ){0,2}failed(?::| to )`, `unknown tool`,
+		`tool [\w …-]{1,40} is (?:excluded|disabled|` + verdict + `)`,
 		verdict + `(?:$| ?[:.!(\]*—-]| by | due to )`, subject + `(?:` + verdict + `|timed out|(?:in )?read-only)`,
 		`(?:security|policy|guardrail) (?:violation|block)`, `(?:\w+ )?(?:limit|quota|budget) exceeded`,
 		`(?:\w+ )?(?:approval|confirmation) (?:is |was )?(?:required|needed|pending|denied|timed out)`,
@@ -149,7 +150,7 @@ func isBatch(call Call) (batch bool) {
 const (
 	reportingTools = "policy policies rule rules decision decisions receipt audit explain check evaluate simulate verify validate scan " +
 		"analyze analyse test lint status history log logs wait poll block unblock deny reject decline approve approval approvals review " +
-		"task tasks issue ticket todo"
+		"enable disable task tasks issue ticket todo"
 	carryingTools = "read cat head tail open view show get list fetch download scrape extract search find grep diff echo recall " +
 		"snapshot ask chat translate summarize"
 	printingCommands = "cat head tail less more type grep rg sed awk jq echo printf print curl wget show log logs content select"
