@@ -153,14 +153,14 @@ func unquote(text string) string {
 }
 
 // answerWithoutItem reads the output of an MCP call in a release that keeps no item, and so no flag for an error.
-func answerWithoutItem(output string) (refusal.Finding, refusal.Answer) {
+func answerWithoutItem(tool, output string) (refusal.Finding, refusal.Answer) {
 	if message, failed := strings.CutPrefix(output, "err: "); failed {
 		return mcpFailure(strings.Trim(message, `"`))
 	}
 	if content := gjson.Parse(output); content.IsArray() {
 		output = refusal.ContentText(content)
 	}
-	return refusal.Finding{}, refusal.Answer{Text: output}
+	return refusal.Finding{}, host.FlattenedAnswer(tool, output)
 }
 
 // mcpFailure reads why an MCP call has no result: Codex's own refusal, or the server's error.

@@ -170,7 +170,7 @@ func (d *decoder) readOutput(record gjson.Result) {
 	case asked.Server != "" && hasItem:
 		return // That has told all.
 	case asked.Server != "":
-		call.Finding, call.Answer = answerWithoutItem(call.Said)
+		call.Finding, call.Answer = answerWithoutItem(call.Tool, call.Said)
 	case asked.Tool == patchTool && strings.HasPrefix(call.Said, "Success. "):
 		d.judgeResult(&call, asked, sandbox.Result{Ended: true})
 	}
