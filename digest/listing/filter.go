@@ -5,17 +5,17 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
-	"github.com/agent-tripwire/tripwire/digest"
 	"github.com/agent-tripwire/tripwire/digest/triage"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/settings"
 )
 
-// none stands for an empty field, in the table and in a filter.
-const none = "-"
+// None stands for an empty field, in the table and in a filter.
+const None = "-"
 
 // Query is the filters as they were typed. A row must pass each one that is
 // set, and passes a list by matching any of its entries.
@@ -24,36 +24,55 @@ type Query struct {
 	Session                       string
 	Tools, Sources, Projects, Bys []string
 	Hows, Aims, Levels            []string
-	Like                          uint64 // The seq of a row of the kind that is wanted.
+	Machines, Rules               []string
+	Like                          string // The seq or the id of a row of the kind that is wanted.
 }
 
 // Filter picks rows. The zero Filter picks all of them.
 type Filter struct {
-	period                        Period
+	Period Period
+
 	tools, sources, projects, bys settings.Globs
+	machines, rules               settings.Globs
 	hows                          []events.How
 	aims                          []events.Aim
 	levels                        []string
 	session                       string
 	// wholeSession is set once session is known to be an id, and not only the start of one.
 	wholeSession bool
-	like         uint64
+	like         string
 	kind         triage.Kind // That row's, once it has been looked up.
 }
 
 // Filter checks the query. Its errors name the flag that is wrong.
 func (q Query) Filter(now time.Time) (Filter, error) {
-	f := Filter{session: events.Name(q.Session), like: q.Like}
-	var errs [8]error
-	f.period, errs[0] = ParsePeriod(q.Since, q.Until, now)
+	f := Filter{session: events.Name(q.Session), like: events.Name(q.Like)}
+	var errs [10]error
+	f.Period, errs[0] = ParsePeriod(q.Since, q.Until, now)
 	f.tools, errs[1] = ParseGlobs("--tool", q.Tools...)
 	f.sources, errs[2] = ParseGlobs("--source", q.Sources...)
 	f.projects, errs[3] = ParseGlobs("--project", q.Projects...)
 	f.bys, errs[4] = ParseGlobs("--by", q.Bys...)
 	f.hows, errs[5] = ParseWords("--how", events.Hows, q.Hows...)
-	f.aims, errs[6] = ParseWords("--aim", append(slices.Clip(events.Aims), none), q.Aims...)
+	f.aims, errs[6] = ParseWords("--aim", append(slices.Clip(events.Aims), None), q.Aims...)
 	f.levels, errs[7] = ParseWords("--level", settings.Levels, q.Levels...)
+	f.machines, errs[8] = ParseGlobs("--machine", q.Machines...)
+	f.rules, errs[9] = ParseGlobs("--rule", q.Rules...)
 	return f, cmp.Or(errs[:]...)
+}
+
+// Flags returns the filter, but for its period, as the values of `log`'s flags by their names.
+func (f *Filter) Flags() map[string]string {
+	flags := map[string]string{}
+	for name, values := range map[string][]string{
+		"level": f.levels, "project": f.projects, "aim": Names(f.aims), "by": f.bys, "rule": f.rules, "tool": f.tools,
+		"how": Names(f.hows), "source": f.sources, "machine": f.machines, "session": {f.session}, "like": {f.like},
+	} {
+		if value := strings.Join(values, ","); value != "" {
+			flags[name] = value
+		}
+	}
+	return flags
 }
 
 // ParseGlobs reads the values of a flag that takes names or globs.
@@ -95,15 +114,20 @@ func Names[W ~string](words []W) []string {
 
 // Match reports whether a row with this level passes.
 func (f *Filter) Match(row *events.Row, level triage.Level) bool {
+	return f.MatchAnyTime(row, level) && f.Period.Contains(row.Time)
+}
+
+// MatchAnyTime is [Filter.Match] without the period.
+func (f *Filter) MatchAnyTime(row *events.Row, level triage.Level) bool {
 	if row.Session == f.session {
 		f.wholeSession = true
 	} else if f.wholeSession || !strings.HasPrefix(row.Session, f.session) {
 		return false
 	}
-	return f.period.Contains(row.Time) &&
-		among(f.hows, row.How) && among(f.aims, cmp.Or(row.Aim, none)) && among(f.levels, level.String()) &&
+	return among(f.hows, row.How) && among(f.aims, cmp.Or(row.Aim, None)) && among(f.levels, level.String()) &&
 		named(f.tools, row.Tool) && named(f.sources, row.Source) && named(f.projects, row.Project) && named(f.bys, row.By) &&
-		(f.like == 0 || f.kind == triage.KindOf(row))
+		named(f.machines, row.Machine) && (f.rules == nil || named(f.rules, RuleName(row.RuleID()))) &&
+		(f.like == "" || f.kind == triage.KindOf(row))
 }
 
 func among[W comparable](wanted []W, word W) bool {
@@ -111,70 +135,60 @@ func among[W comparable](wanted []W, word W) bool {
 }
 
 func named(wanted settings.Globs, name string) bool {
-	return wanted == nil || wanted.Match(cmp.Or(name, none))
+	return wanted == nil || wanted.Match(cmp.Or(name, None))
 }
 
-// Read calls visit with each stored row that passes, and its assessment, until
-// visit returns false. Both are valid only during the call.
-func (f *Filter) Read(in digest.Inbox, visit func(*events.Row, *triage.Assessment) bool) (events.Reading, error) {
-	from, err := f.start(in, true)
-	if err != nil {
-		return events.Reading{}, err
-	}
-	return f.read(in.Log(), from, triage.New(in.Rules()), visit)
-}
+// RuleName returns what --rule calls the ids of a [triage.Kind]'s rule: one
+// name, which is safe in a command.
+func RuleName(ids string) string { return events.Name(strings.ReplaceAll(ids, ", ", "/")) }
 
-// read takes every row for routine if engine is nil.
-func (f *Filter) read(log *events.Log, from events.Position, engine *triage.Engine, visit func(*events.Row, *triage.Assessment) bool) (events.Reading, error) {
-	var a triage.Assessment
-	reading, err := log.Read(from, func(row *events.Row) bool {
-		if engine != nil {
-			a = engine.Assess(row)
+// Settle looks up what the filter needs to know of the rows before it can match them.
+func (f *Filter) Settle(from Source) error {
+	if f.like != "" {
+		if err := f.settleKind(from); err != nil {
+			return err
 		}
-		return !f.Match(row, a.Level) || visit(row, &a)
-	})
-	if err != nil {
-		err = fmt.Errorf("cannot read the log: %w", err)
 	}
-	return reading, err
-}
-
-// start returns where to read from: early enough for the levels, if they are wanted.
-func (f *Filter) start(in digest.Inbox, withLevels bool) (from events.Position, err error) {
-	if f.like > 0 {
-		row, err := in.Row(f.like)
-		if err != nil {
-			return from, err
-		}
-		f.kind = triage.KindOf(&row)
-	}
-	if since := f.period.From; !since.IsZero() {
-		if withLevels {
-			since = since.Add(-triage.Memory)
-		}
-		from = in.Log().SinceOnly(since)
-	}
-	if err := f.settleSession(in.Log(), from); err != nil {
-		return from, fmt.Errorf("cannot read the log: %w", err)
-	}
-	return from, nil
-}
-
-// settleSession finds out whether the session is a whole id: "run-1" must not
-// show the rows of "run-10" that come before its own.
-func (f *Filter) settleSession(log *events.Log, from events.Position) error {
 	if f.session == "" {
 		return nil
 	}
+	// "run-1" must not show the rows of "run-10" that come before its own.
 	startsAnother := false
 	look := func(row *events.Row) bool {
 		f.wholeSession = row.Session == f.session
 		startsAnother = startsAnother || strings.HasPrefix(row.Session, f.session)
 		return !f.wholeSession
 	}
-	_, err := log.Read(from, look)
-	if err == nil && startsAnother && !f.wholeSession && !f.period.From.IsZero() {
-		_, err = log.Read(events.Position{}, look)
+	err := from.search(f.Period.From, look)
+	if err == nil && startsAnother && !f.wholeSession && !f.Period.From.IsZero() {
+		err = from.search(time.Time{}, look)
 	}
 	return err
+}
+
+func (f *Filter) settleKind(from Source) error {
+	seq, err := strconv.ParseUint(f.like, 10, 64)
+	isSeq := err == nil
+	if isSeq && from.Files == nil {
+		row, err := from.Row(seq)
+		f.kind = triage.KindOf(&row)
+		return err
+	}
+	var kinds []triage.Kind
+	err = from.search(time.Time{}, func(row *events.Row) bool {
+		if (row.ID == f.like || isSeq && row.Seq == seq) && !slices.Contains(kinds, triage.KindOf(row)) {
+			kinds = append(kinds, triage.KindOf(row).Clone())
+		}
+		return len(kinds) == 0 || isSeq && len(kinds) == 1
+	})
+	switch {
+	case err != nil:
+		return err
+	case len(kinds) == 0:
+		return fmt.Errorf("--like %s: no row has that seq or id", f.like)
+	case len(kinds) > 1:
+		return fmt.Errorf("--like %s: rows of several machines or jobs have that seq; give the id of one, which --json shows", f.like)
+	}
+	f.kind = kinds[0]
+	return nil
 }

@@ -1,5 +1,5 @@
 // Package listing prints the stored rows that pass a filter, as a table or as
-// JSON lines, and follows the log as it grows. It moves no mark.
+// JSON lines, and follows the log as it grows. It also reads exported rows. It moves no mark.
 //
 // Start with [Query.Filter], then [Listing.Print] or [Listing.Follow].
 package listing
@@ -39,7 +39,8 @@ type Listing struct {
 
 	engine     *triage.Engine // Nil unless the filter goes by level.
 	position   events.Position
-	waiting    int // Rows in the spool at the last look.
+	waiting    int  // Rows in the spool at the last look.
+	read       bool // Whether there was a row, printed or not.
 	printed    bool
 	incomplete bool
 }
@@ -47,13 +48,15 @@ type Listing struct {
 // Print writes the rows that are stored now.
 func (l *Listing) Print(ctx context.Context, s *settings.Settings) error {
 	in, withLevels := digest.Inbox{Settings: s, Program: l.Program}, l.Filter.levels != nil
-	var err error
-	if l.position, err = l.Filter.start(in, withLevels); err != nil {
+	from := Source{Inbox: in}
+	if err := l.Filter.Settle(from); err != nil {
 		return err
 	}
+	var baselines time.Duration
 	if withLevels {
-		l.engine = triage.New(triage.Rules{})
+		l.engine, baselines = triage.New(triage.Rules{}), triage.Memory
 	}
+	l.position = from.start(l.Filter.Period.From, baselines)
 	reading, err := l.readOn(ctx, in)
 	warnings, retention := digest.Caveats(reading)
 	if retention != "" {
@@ -63,6 +66,19 @@ func (l *Listing) Print(ctx context.Context, s *settings.Settings) error {
 	return err
 }
 
+// PrintFiles writes the rows of exported files.
+func (l *Listing) PrintFiles(ctx context.Context, s *settings.Settings, files *Files) error {
+	from := Source{digest.Inbox{Settings: s}, files}
+	if err := l.Filter.Settle(from); err != nil {
+		return err
+	}
+	defer l.warn(files.Notes)
+	return l.write(ctx, func(visit Visitor) error {
+		_, err := from.Each(time.Time{}, visit)
+		return err
+	})
+}
+
 // Follow is Print, and then writes each new row until ctx ends or the filter's
 // period does. It keeps to the log that the current settings name.
 func (l *Listing) Follow(ctx context.Context, current func() *settings.Settings) error {
@@ -70,7 +86,7 @@ func (l *Listing) Follow(ctx context.Context, current func() *settings.Settings)
 	defer ticker.Stop()
 	s := current()
 	err := l.Print(ctx, s)
-	for end := l.Filter.period.To; err == nil && (end.IsZero() || time.Now().Before(end)); {
+	for end := l.Filter.Period.To; err == nil && (end.IsZero() || time.Now().Before(end)); {
 		select {
 		case <-ctx.Done():
 			return nil
@@ -99,16 +115,30 @@ func (l *Listing) readOn(ctx context.Context, in digest.Inbox) (events.Reading, 
 	if l.engine != nil {
 		l.engine.Rules = in.Rules()
 	}
+	var reading events.Reading
+	err := l.write(ctx, func(visit Visitor) (err error) {
+		reading, err = readLog(in.Log(), l.position, l.engine, visit)
+		return err
+	})
+	l.position, l.waiting = reading.Next, reading.Backlog.Rows
+	return reading, err
+}
+
+// write prints those of the rows that pass the filter.
+func (l *Listing) write(ctx context.Context, rows func(Visitor) error) error {
 	var writeErr error
-	reading, err := l.Filter.read(in.Log(), l.position, l.engine, func(row *events.Row, _ *triage.Assessment) bool {
+	err := rows(func(row *events.Row, a *triage.Assessment) bool {
+		l.read = true
+		if !l.Filter.Match(row, a.Level) {
+			return true
+		}
 		writeErr, l.printed = l.Output.Add(row), true
 		return writeErr == nil && ctx.Err() == nil
 	})
-	l.position, l.waiting = reading.Next, reading.Backlog.Rows
 	if writeErr == nil {
 		writeErr = l.Output.Flush()
 	}
-	return reading, cmp.Or(err, writeErr)
+	return cmp.Or(err, writeErr)
 }
 
 func (l *Listing) warn(notes []digest.Note) {
@@ -125,7 +155,7 @@ func (l *Listing) WhyEmpty() string {
 		return ""
 	case l.incomplete:
 		return "no row to show, but the record is not whole"
-	case l.position.Seq > 0:
+	case l.read || l.position.Seq > 0:
 		return "no row matches"
 	default:
 		return "nothing has been refused yet"

@@ -26,7 +26,7 @@ func init() { _ = flag.Set("rapid.seed", "1") }
 
 func scratchSettings(t *testing.T) *settings.Settings { return settings.Home(t.TempDir()).Defaults() }
 
-func store(t *testing.T, s *settings.Settings, rows ...events.Row) {
+func appendRows(t *testing.T, s *settings.Settings, rows ...events.Row) {
 	t.Helper()
 	entries := make([]events.Entry, len(rows))
 	for i, row := range rows {
@@ -88,7 +88,7 @@ func TestSkippingAheadChangesNoResult(t *testing.T) {
 			rows[i].Time = start.Add(time.Duration(i/3) * time.Minute)
 		}
 	}
-	store(t, s, rows...)
+	appendRows(t, s, rows...)
 	rapid.Check(t, func(r *rapid.T) {
 		since := start.Add(time.Duration(rapid.IntRange(0, 910).Draw(r, "minutes")) * time.Minute)
 		session := rapid.SampledFrom([]string{"", "run-", "run-1", "run-2", "run-29", "un"}).Draw(r, "session")
@@ -136,20 +136,20 @@ func TestFollowTellsEachRowAndFaultOnce(t *testing.T) {
 			}
 		}
 		want("[] []")
-		store(t, s, events.Row{Tool: "Bash"}, events.Row{Tool: "Read"})
+		appendRows(t, s, events.Row{Tool: "Bash"}, events.Row{Tool: "Read"})
 		want("[1] []")
 
-		store(t, s, events.Row{Tool: "Bash"})
+		appendRows(t, s, events.Row{Tool: "Bash"})
 		if err := os.Remove(s.LogPath()); err != nil {
 			t.Fatal(err)
 		}
 		const gone = " [warning: 3 rows (seq 1 to 3) were removed: the log was cut, truncated, replaced or deleted]"
 		want("[1]" + gone)
-		store(t, s, events.Row{Tool: "Bash"})
+		appendRows(t, s, events.Row{Tool: "Bash"})
 		want("[1 4]" + gone)
 
 		moved := scratchSettings(t)
-		store(t, moved, events.Row{Tool: "Read"}, events.Row{Tool: "Bash"})
+		appendRows(t, moved, events.Row{Tool: "Read"}, events.Row{Tool: "Bash"})
 		current.Store(moved)
 		want("[1 4 2]" + gone)
 	})
@@ -170,12 +170,12 @@ func TestFollowEndsWithItsPeriod(t *testing.T) {
 
 func TestAFailedWriteIsAnError(t *testing.T) {
 	s := scratchSettings(t)
-	store(t, s, events.Row{})
+	appendRows(t, s, events.Row{})
 	closed, err := os.CreateTemp(t.TempDir(), "")
 	if err != nil || closed.Close() != nil {
 		t.Fatal(err)
 	}
-	for _, output := range []Output{NewJSON(closed), NewTable(closed, time.UTC, false)} {
+	for _, output := range []Output{NewJSON(closed), NewTable(closed, time.UTC, false, false)} {
 		if err := (&Listing{Output: output}).Print(t.Context(), s); !errors.Is(err, os.ErrClosed) {
 			t.Errorf("%T: got %v", output, err)
 		}
@@ -184,7 +184,7 @@ func TestAFailedWriteIsAnError(t *testing.T) {
 
 func tableOf(t *testing.T, colour bool, rows []events.Row) string {
 	var text strings.Builder
-	table := NewTable(&text, time.FixedZone("", 2*60*60), colour)
+	table := NewTable(&text, time.FixedZone("", 2*60*60), colour, false)
 	for i := range rows {
 		if err := table.Add(&rows[i]); err != nil {
 			t.Fatal(err)

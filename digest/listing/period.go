@@ -55,7 +55,7 @@ func parseTime(text string, now time.Time) (Period, error) {
 		return Period{now.Add(-age), now.Add(time.Millisecond - age)}, nil
 	}
 	if day, ok := parseDay(text, now); ok {
-		return Period{day, day.AddDate(0, 0, 1)}, nil
+		return Period{day, StartOfDay(day, 1)}, nil
 	}
 	if clock, ok := parseClock(text, now); ok {
 		return clock, nil
@@ -126,25 +126,43 @@ func unitNamed(name string) time.Duration {
 // parseDay returns the start of a day. A weekday, or a date with no year, is the latest one so far.
 func parseDay(text string, now time.Time) (time.Time, bool) {
 	for back := range 7 {
-		day := time.Date(now.Year(), now.Month(), now.Day()-back, 0, 0, 0, 0, now.Location())
+		day := StartOfDay(now, -back)
 		weekday := strings.ToUpper(day.Weekday().String())
 		if text == weekday || text == weekday[:3] || text == "TODAY" && back == 0 || text == "YESTERDAY" && back == 1 {
 			return day, true
 		}
 	}
 	for _, layout := range []string{"2006-1-2", "2006/1/2", "Jan 2 2006", "Jan 2", "January 2", "2 Jan", "2 January"} {
-		day, err := time.ParseInLocation(layout, text, now.Location())
+		date, err := time.Parse(layout, text)
 		if err != nil {
 			continue
 		}
-		if day.Year() == 0 {
-			if day = day.AddDate(now.Year(), 0, 0); day.After(now) {
-				day = day.AddDate(-1, 0, 0)
+		year, month, day := date.Date()
+		if year == 0 {
+			year = now.Year()
+			if midnight(year, month, day, now.Location()).After(now) {
+				year--
 			}
 		}
-		return day, true
+		return midnight(year, month, day, now.Location()), true
 	}
 	return time.Time{}, false
+}
+
+// StartOfDay returns the first moment of the day that is so many after t's, in t's zone.
+func StartOfDay(t time.Time, days int) time.Time {
+	return midnight(t.Year(), t.Month(), t.Day()+days, t.Location())
+}
+
+// midnight returns the first moment of a day, even of one on which the clocks skip 00:00 or repeat it.
+func midnight(year int, month time.Month, day int, zone *time.Location) time.Time {
+	t, noon := time.Date(year, month, day, 0, 0, 0, 0, zone), time.Date(year, month, day, 12, 0, 0, 0, zone)
+	if t.Day() != noon.Day() {
+		_, t = t.ZoneBounds()
+	} else if earlier := t.Add(-time.Hour); earlier.Day() == noon.Day() {
+		t = earlier
+	}
+	return t
 }
 
 // parseClock reads a time of day, with or without a zone, on the given day.

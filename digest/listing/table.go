@@ -19,6 +19,7 @@ const rowsMeasured = 5000
 const (
 	seqColumn = iota
 	timeColumn
+	machineColumn
 	projectColumn
 	sessionColumn
 	sourceColumn
@@ -30,12 +31,13 @@ const (
 	columns
 )
 
-var heading = [columns]string{"SEQ", "TIME", "PROJECT", "SESSION", "SOURCE", "TOOL", "AIM", "HOW", "BY", "WHY"}
+var heading = [columns]string{"SEQ", "TIME", "MACHINE", "PROJECT", "SESSION", "SOURCE", "TOOL", "AIM", "HOW", "BY", "WHY"}
 
 type table struct {
-	out    *bufio.Writer
-	zone   *time.Location
-	colour bool
+	out      *bufio.Writer
+	zone     *time.Location
+	colour   bool
+	machines bool
 
 	widths, headed [whyColumn]int // Now, and when the heading was last written.
 	// The cells held back, end to end, so that a row costs no allocation.
@@ -49,8 +51,9 @@ type heldRow struct {
 }
 
 // NewTable returns an Output that writes aligned columns, with times in zone.
-func NewTable(w io.Writer, zone *time.Location, colour bool) Output {
-	t := &table{out: bufio.NewWriterSize(w, bufferBytes), zone: zone, colour: colour}
+// Only with machines does it have a column for them.
+func NewTable(w io.Writer, zone *time.Location, colour, machines bool) Output {
+	t := &table{out: bufio.NewWriterSize(w, bufferBytes), zone: zone, colour: colour, machines: machines}
 	for i := range t.widths {
 		t.widths[i] = len(heading[i])
 	}
@@ -61,8 +64,8 @@ func (t *table) Add(row *events.Row) error {
 	held := heldRow{how: styleOf(row.How)}
 	names := [columns]string{
 		sessionColumn: digest.ShortSession(row.Session), sourceColumn: row.Source, toolColumn: row.Tool,
-		howColumn: string(row.How), byColumn: cmp.Or(row.By, none), whyColumn: row.Why,
-		projectColumn: cmp.Or(row.Project, none), aimColumn: cmp.Or(string(row.Aim), none),
+		howColumn: string(row.How), byColumn: cmp.Or(row.By, None), whyColumn: row.Why,
+		machineColumn: row.Machine, projectColumn: cmp.Or(row.Project, None), aimColumn: cmp.Or(string(row.Aim), None),
 	}
 	for i, name := range names {
 		start := len(t.text)
@@ -71,6 +74,10 @@ func (t *table) Add(row *events.Row) error {
 			t.text = strconv.AppendUint(t.text, row.Seq, 10)
 		case timeColumn:
 			t.text = row.Time.In(t.zone).AppendFormat(t.text, time.DateTime)
+		case machineColumn:
+			if t.machines {
+				t.text = append(t.text, name...)
+			}
 		default:
 			t.text = append(t.text, name...)
 		}
@@ -106,6 +113,9 @@ func (t *table) Flush() error {
 // writeCell leaves a failed write for the buffer's Flush to report.
 func (t *table) writeCell(column int, text []byte, s style) {
 	const gap = 2
+	if column == machineColumn && !t.machines {
+		return
+	}
 	cell := t.out.AvailableBuffer()
 	if t.colour && s != plain {
 		cell = append(append(append(cell, s...), text...), reset...)

@@ -1,168 +1,195 @@
 package report
 
 import (
-	"cmp"
-	"hash/maphash"
-	"maps"
+	"html/template"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/agent-tripwire/tripwire/digest"
+	"github.com/agent-tripwire/tripwire/digest/listing"
 	"github.com/agent-tripwire/tripwire/digest/triage"
 	"github.com/agent-tripwire/tripwire/hook/events"
-	"github.com/agent-tripwire/tripwire/settings"
 )
+
+const maxWarnings = 20
 
 // page is the second pass, and all that page.html shows.
 type page struct {
-	Machine, Program, Drill, Retention string
-	Warnings                           []digest.Note
-	Head                               events.Head
-	Made                               time.Time
-	BurstRule                          settings.Burst
+	*scope
+	// Exported is set if the rows come from files, so that a seq is good only on its machine.
+	Exported bool
+	// Subject is the machine, or how many there are. Several is set if the rows have more than one.
+	Subject string
+	Several bool
+	// Filters is the flags that were given, but for the period.
+	Filters                   string
+	Program, Drill, Retention string
+	Head                      events.Head
+	Warnings                  []digest.Note
+	MoreWarnings              int
+	// Incomplete is set if rows are missing.
+	Incomplete bool
+	// Others is set if there are rows that were not asked for.
+	Others bool
+	// Began is when the record starts, if that leaves out part of the period before.
+	Began time.Time
 
-	Rows, Sessions, Bursts int
-	Span                   span
-	Chart                  *chart
-	Tools, Guards, Rules   ranking
+	Rows, Urgent, Notices, Routine int
+	Span                           span // Of the rows whose time can be true.
+	Stories                        []*story
+	News                           []*notice
+	MoreStories, MoreNews          bool
+	Total                          change
+	Comparisons                    []*comparison
+	Noise                          []*loud
+	Data                           template.JS
 
-	seed      maphash.Seed
-	hows      map[events.How]int
-	timelines map[key]*timeline
-	lines     map[key]*line
+	paths   []string // Of the files.
+	machine string   // The first row's.
+	stories stories
+	news    news
+	noise   noise
+	names   kindNames
+	tallies [2]*tally
+	days    dayNames
+	chosen  map[int]rank
+	shown   int
+	held    []heldRow
 }
 
-func newPage(s *survey, rule settings.Burst) *page {
-	charted := s.plausible
-	if !charted.set {
-		charted = s.all
+func newPage(s *survey, reading events.Reading, exported bool) *page {
+	p := &page{
+		scope: s.scope, Exported: exported, Head: reading.Head,
+		stories: s.stories, news: s.news, noise: noise{s.noise, map[triage.Kind]*loud{}},
+		names:   kindNames{map[triage.Kind]string{}, exported},
+		tallies: [2]*tally{newTally(true), newTally(false)}, days: dayNames{zone: s.Now.Location()}, chosen: s.rows.chosen(),
 	}
-	return &page{
-		BurstRule: rule, Sessions: len(s.sessionsSeen), Span: charted, Chart: newChart(charted, s.now.Location()),
-		Tools: newRanking(s.tools), Guards: newRanking(s.guards), Rules: newRanking(s.rules),
-		seed: s.seed, hows: map[events.How]int{},
-		timelines: reserve[timeline](maxTimelines, s.burstSessions.keys(), s.sessions.keys()),
-		lines:     reserve[line](maxLines, s.rare.lines(maxRareLines), s.burstLines.keys(), s.lines.keys()),
+	p.Warnings, p.Retention = digest.Caveats(reading)
+	p.Others = reading.Head.Seq > 0 || !s.began.IsZero()
+	// A record that starts in the first seventh of a period covers it well enough.
+	if starts := exported || s.sawFirst || p.Retention != ""; starts && s.began.Sub(p.Before.From) > p.Before.To.Sub(p.Before.From)/7 {
+		p.Began = s.began
 	}
+	p.Stories = p.stories.keepWeightiest()
+	p.news.restart()
+	for i, by := range comparisons {
+		p.Comparisons = append(p.Comparisons, &comparison{field: by, candidates: s.changes[i], byValue: map[string]*change{}})
+	}
+	return p
 }
 
-func (p *page) add(row *events.Row, a *triage.Assessment) {
-	k, how := keysOf(p.seed, row), known(row.How)
-	if a.RaisesBurst {
-		p.Bursts++
+func (p *page) add(e entry) {
+	told := p.stories.bySession[sessionOf(e.Row)]
+	isStep := told != nil && told.tell(e)
+	if !e.shown {
+		return
+	}
+	p.hold(e, told != nil && e.asked && (isStep || told.Rows <= storyRows))
+	p.compare(e)
+	if !e.asked {
+		return
 	}
 	p.Rows++
-	p.hows[how]++
-	p.Chart.add(row.Time, how, a.RaisesBurst)
-	p.Tools.add(k.tool, row.Tool, "")
-	p.Guards.add(k.guard, row.By, "")
-	p.Rules.add(k.rule, row.Why, row.By)
-	if t := p.timelines[k.session]; t != nil {
-		t.add(row, a)
+	if p.plausible(e.Time) {
+		p.Span.add(e.Time)
 	}
-	if l := p.lines[k.line]; l != nil {
-		l.add(row)
+	p.news.count(e, isStep, p.names)
+	switch e.verdict.Level {
+	case triage.Urgent:
+		p.Urgent++
+	case triage.Notice:
+		p.Notices++
+	case triage.Routine:
+		p.Routine++
+		p.noise.count(e, p.names)
 	}
 }
 
-// SessionCount is the number of sessions, in words.
-func (p *page) SessionCount() string {
-	if p.Sessions > maxSessionsCounted {
-		return number(maxSessionsCounted) + "+"
+// hold keeps a row if the survey chose it or a story needs it, and counts it in any case.
+func (p *page) hold(e entry, forStory bool) {
+	place, chosen := p.chosen[p.shown]
+	if forStory && (!chosen || place.claim > storyClaim) {
+		place, chosen = rank{claim: storyClaim}, true
 	}
-	return number(p.Sessions)
+	if chosen {
+		p.held = append(p.held, newHeldRow(e, place, p.shown))
+	}
+	p.shown++
+	c := cellOf(e, p.days.of(e.Time))
+	for _, t := range p.tallies {
+		t.add(c)
+	}
 }
 
-// howCount is how many rows have one how.
-type howCount struct {
-	How   events.How
-	Count int
+func (p *page) compare(e entry) {
+	if p.machine == "" {
+		p.machine = strings.Clone(e.Machine)
+	}
+	p.Several = p.Several || !strings.EqualFold(p.machine, e.Machine)
+	if e.period == neither {
+		return
+	}
+	p.Total.count(e.period)
+	for _, c := range p.Comparisons {
+		c.count(e)
+	}
 }
 
-// inOrder lists counts in the same order everywhere on the page.
-func inOrder(counts map[events.How]int) []howCount {
-	var list []howCount
-	for _, how := range slices.Concat(events.Hows, []events.How{unknownHow}) {
-		if counts[how] > 0 {
-			list = append(list, howCount{how, counts[how]})
+func (p *page) finish() {
+	for _, told := range p.Stories {
+		told.putInOrder()
+	}
+	p.News, p.Noise = p.news.keepWeightiest(), p.noise.loudest()
+	p.MoreStories, p.MoreNews = p.stories.shed, p.news.shed
+	p.Comparisons = slices.DeleteFunc(p.Comparisons, func(c *comparison) bool { return c.Name == "machine" && !p.Several })
+	for _, c := range p.Comparisons {
+		c.finish()
+	}
+}
+
+// describe adds where the rows came from.
+func (p *page) describe(from listing.Source) {
+	p.Program, p.Filters = from.Program, flagText(p.filter.Flags())
+	if from.Files == nil {
+		p.Subject, p.Drill = events.Name(from.Settings.MachineName()), from.Drill
+	} else {
+		p.Subject, p.Warnings, p.paths = p.machine, from.Files.Notes, from.Files.Paths
+		if p.Several || p.machine == "" {
+			p.Subject = "the machines of " + plural(len(p.paths), "file")
 		}
 	}
-	return list
-}
-
-// Hows is the legend.
-func (p *page) Hows() []howCount { return inOrder(p.hows) }
-
-// Timelines returns the sessions with bursts first, and otherwise the newest first.
-func (p *page) Timelines() []*timeline {
-	return filled(p.timelines, func(t *timeline) int { return t.Count }, func(a, b *timeline) int {
-		return cmp.Or(cmp.Compare(min(b.Bursts, 1), min(a.Bursts, 1)), b.Last.Compare(a.Last), cmp.Compare(a.Session, b.Session))
-	})
-}
-
-// line is one line of the table: the rows of one session that say the same thing.
-type line struct {
-	span
-	Row   events.Row // The first that was stored.
-	Count int
-}
-
-func (l *line) add(row *events.Row) {
-	if l.Count++; l.Count == 1 {
-		l.Row = row.Clone()
-	}
-	l.span.add(row.Time)
-}
-
-// Kind is the line's how, as the legend has it.
-func (l *line) Kind() events.How { return known(l.Row.How) }
-
-// Lines returns the table, newest first.
-func (p *page) Lines() []*line {
-	return filled(p.lines, func(l *line) int { return l.Count }, func(a, b *line) int {
-		return cmp.Or(b.Last.Compare(a.Last), cmp.Compare(b.Row.Seq, a.Row.Seq))
-	})
-}
-
-// Unlisted counts the rows for which the table had no room.
-func (p *page) Unlisted() int {
-	left := p.Rows
-	for _, l := range p.lines {
-		left -= l.Count
-	}
-	return left
-}
-
-// ranking counts the candidates for a list of the most frequent.
-type ranking map[key]*rank
-
-type rank struct {
-	Name, Detail string
-	Count        int
-	Share        float64 // Of the first one's count, in percent.
-}
-
-func newRanking(candidates frequent) ranking {
-	return reserve[rank](maxCandidates, slices.Collect(maps.Keys(candidates)))
-}
-
-func (r ranking) add(k key, name, detail string) {
-	if entry := r[k]; entry != nil {
-		if entry.Count++; entry.Count == 1 {
-			entry.Name, entry.Detail = strings.Clone(name), strings.Clone(detail)
-		}
+	p.Incomplete = slices.ContainsFunc(p.Warnings, digest.Note.Incomplete)
+	if len(p.Warnings) > maxWarnings {
+		p.Warnings, p.MoreWarnings = p.Warnings[:maxWarnings], len(p.Warnings)-maxWarnings
 	}
 }
 
-// Top returns the most frequent first.
-func (r ranking) Top() []*rank {
-	top := filled(r, func(entry *rank) int { return entry.Count }, func(a, b *rank) int {
-		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Detail, b.Detail))
-	})
-	top = top[:min(len(top), maxRanked)]
-	for _, entry := range top {
-		entry.Share = percent(entry.Count, top[0].Count)
+// shorten cuts the review's longer list, whose rows the page still holds. It reports whether it could.
+func (p *page) shorten() bool {
+	const kept = 10
+	switch {
+	case len(p.News) > max(kept, len(p.Stories)):
+		p.News, p.MoreNews = p.News[:len(p.News)*3/4], true
+	case len(p.Stories) > kept:
+		p.Stories, p.MoreStories = p.Stories[:len(p.Stories)*3/4], true
+	default:
+		return false
 	}
-	return top
+	return true
+}
+
+// dayNames writes the day of a time, and is quick for a run of rows of one day.
+type dayNames struct {
+	zone *time.Location
+	day  listing.Period
+	name string
+}
+
+func (d *dayNames) of(t time.Time) string {
+	if d.name == "" || !d.day.Contains(t) {
+		t = t.In(d.zone)
+		d.day, d.name = listing.Period{From: listing.StartOfDay(t, 0), To: listing.StartOfDay(t, 1)}, t.Format(time.DateOnly)
+	}
+	return d.name
 }

@@ -1,9 +1,11 @@
-// Package report makes one self-contained HTML page of the whole log. It moves
-// no mark, and the page makes no request.
+// Package report makes the weekly review: one self-contained HTML page of the
+// log, or of exported rows. It moves no mark, and the page makes no request.
 //
-// Start with [Render]. It reads the log twice: a survey chooses what there is
+// Start with [Render]. It reads the rows twice: a survey chooses what there is
 // room for, and a second pass counts just that. So neither the page nor the
-// memory grows with the log, and the counts on the page are exact.
+// memory grows with the rows, and the counts are exact.
+//
+// The review is plain HTML. The rows go with it as JSON, which page.js filters and draws.
 package report
 
 import (
@@ -12,7 +14,6 @@ import (
 	_ "embed"
 	"encoding/base64"
 	"html/template"
-	"slices"
 	"time"
 
 	"github.com/agent-tripwire/tripwire/digest"
@@ -21,15 +22,8 @@ import (
 	"github.com/agent-tripwire/tripwire/hook/events"
 )
 
-// What the page has room for. With the longest rows that can be, it stays under 2 MB.
-const (
-	maxLines         = 1000
-	maxRareLines     = 200 // Of the lines.
-	maxBurstLines    = 300 // Of the lines.
-	maxTimelines     = 50
-	maxBurstSessions = 40 // Of the timelines.
-	maxRanked        = 10
-)
+// The review may take so many of the page's bytes, and the rows get the rest.
+const maxPageBytes, maxReviewBytes = 1_950_000, 700_000
 
 var (
 	//go:embed page.html
@@ -40,13 +34,42 @@ var (
 	pageJS string
 )
 
-// Render returns the page, with times in now's zone.
-func Render(in digest.Inbox, filter listing.Filter, now time.Time) ([]byte, error) {
-	p, err := gather(in, filter, now)
+// Render returns the page of the rows that pass a filter, with days and times in now's zone.
+func Render(from listing.Source, filter listing.Filter, now time.Time) ([]byte, error) {
+	if err := filter.Settle(from); err != nil {
+		return nil, err
+	}
+	p, err := gather(newScope(filter, now), from.Files != nil, from.Each)
 	if err != nil {
 		return nil, err
 	}
+	p.describe(from)
 	return p.html()
+}
+
+// reader is [listing.Source.Each].
+type reader func(since time.Time, visit listing.Visitor) (events.Reading, error)
+
+func gather(within *scope, exported bool, read reader) (*page, error) {
+	s := newSurvey(within)
+	reading, err := read(within.earliest(), func(row *events.Row, a *triage.Assessment) bool {
+		s.add(within.place(row, a))
+		return true
+	})
+	if err != nil {
+		return nil, err
+	}
+	p := newPage(s, reading, exported)
+	_, err = read(within.earliest(), func(row *events.Row, a *triage.Assessment) bool {
+		// Rows that came after the survey are left for the next report.
+		surveyed := exported || row.Seq <= s.lastSeq
+		if surveyed {
+			p.add(within.place(row, a))
+		}
+		return surveyed
+	})
+	p.finish()
+	return p, err
 }
 
 func (p *page) html() ([]byte, error) {
@@ -55,37 +78,32 @@ func (p *page) html() ([]byte, error) {
 		"style":      func() template.CSS { return template.CSS(pageCSS) },
 		"script":     func() template.JS { return template.JS(pageJS) },
 		"scriptHash": func() string { return base64.StdEncoding.EncodeToString(scriptHash[:]) },
-		"when":       func(t time.Time) string { return when(t, p.Made) },
 		"short":      digest.ShortSession,
+		"when":       p.when,
+		"dates":      p.dates,
+		"command":    p.command,
+		"count":      newCount,
 		"number":     number,
 		"plural":     plural,
+		"sentence":   sentence,
 	}).Parse(pageHTML)
 	if err != nil {
 		return nil, err
 	}
 	var html bytes.Buffer
-	err = layout.Execute(&html, p)
-	return html.Bytes(), err
-}
-
-func gather(in digest.Inbox, filter listing.Filter, now time.Time) (*page, error) {
-	s := newSurvey(now)
-	reading, err := filter.Read(in, func(row *events.Row, a *triage.Assessment) bool { s.add(row, a); return true })
-	if err != nil {
+	for {
+		if err := layout.Execute(&html, p); err != nil {
+			return nil, err
+		}
+		if html.Len() <= maxReviewBytes || !p.shorten() {
+			break
+		}
+		html.Reset()
+	}
+	if p.Data, err = p.data(maxPageBytes - html.Len()); err != nil {
 		return nil, err
 	}
-	p, surveyed := newPage(s, in.Settings.Burst), s.rows
-	// Rows that came after the survey are left for the next report.
-	_, err = filter.Read(in, func(row *events.Row, a *triage.Assessment) bool {
-		if p.Rows == surveyed {
-			return false
-		}
-		p.add(row, a)
-		return true
-	})
-	notes, retention := digest.Caveats(reading)
-	p.Warnings, p.Retention = slices.DeleteFunc(notes, func(n digest.Note) bool { return !n.Incomplete() }), retention
-	p.Machine, p.Head, p.Made = events.Name(in.Settings.MachineName()), reading.Head, now
-	p.Drill, p.Program = in.Drill, in.Program
-	return p, err
+	html.Reset()
+	err = layout.Execute(&html, p)
+	return html.Bytes(), err
 }

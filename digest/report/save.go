@@ -5,14 +5,18 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 
-	"github.com/agent-tripwire/tripwire/settings"
+	"github.com/agent-tripwire/tripwire/digest/listing"
 	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 // Save writes a page to a file that only its owner can read, in one step.
-func Save(s *settings.Settings, path string, html []byte) error {
-	if store.SameFile(path, s.LogPath()) || store.SameFile(path, s.Home.ConfigPath()) {
+func Save(from listing.Source, path string, html []byte) error {
+	if from.Files != nil && slices.ContainsFunc(from.Files.Paths, func(read string) bool { return store.SameFile(path, read) }) {
+		return fmt.Errorf("%s has the rows; choose another name for the page", path)
+	}
+	if s := from.Settings; store.SameFile(path, s.LogPath()) || store.SameFile(path, s.Home.ConfigPath()) {
 		return fmt.Errorf("%s is tripwire's own file; choose another name for the page", path)
 	}
 	var err error

@@ -2,104 +2,88 @@ package report
 
 import (
 	"hash/maphash"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/agent-tripwire/tripwire/digest/triage"
-	"github.com/agent-tripwire/tripwire/hook/events"
 )
-
-// maxSessionsCounted is where the page starts to say "more than".
-const maxSessionsCounted = 20_000
-
-// key stands for some of a row's text, so that the survey keeps none.
-type key uint64
-
-// keys are all that a row is counted under.
-type keys struct{ session, tool, guard, rule, kind, line key }
-
-func keysOf(seed maphash.Seed, row *events.Row) keys {
-	with := func(k key, text string) key {
-		const oddMultiplier = 0x9e3779b97f4a7c15 // It makes the order of the texts count.
-		return k*oddMultiplier + key(maphash.String(seed, text))
-	}
-	k := keys{session: with(0, row.Session), tool: with(0, row.Tool), guard: with(0, row.By)}
-	k.rule, k.kind = with(k.guard, row.Why), with(k.tool, string(row.How))
-	k.line = with(with(with(with(with(k.rule, row.Tool), string(row.How)), row.Session), row.Source), row.Agent)
-	return k
-}
 
 // survey is the first pass, which finds what deserves a place on the page.
 type survey struct {
-	seed maphash.Seed
-	now  time.Time
-	rows int
-	// The times of all rows, and of those whose time can be true.
-	all, plausible span
+	*scope
+	lastSeq uint64
+	// began is the time of the oldest row, whether or not it was asked for. sawFirst
+	// is set if the log's very first row was read.
+	began    time.Time
+	sawFirst bool
 
-	sessionsSeen            map[key]struct{}
-	sessions, burstSessions *newest
-	lines, burstLines       *newest
-	rare                    rarest
-	tools, guards, rules    frequent
+	rows    *selection
+	stories stories
+	news    news
+	noise   frequent[triage.Kind]
+	changes [len(comparisons)]frequent[string]
 }
 
-func newSurvey(now time.Time) *survey {
-	return &survey{
-		seed: maphash.MakeSeed(), now: now, sessionsSeen: map[key]struct{}{},
-		sessions: newNewest(maxTimelines), burstSessions: newNewest(maxBurstSessions),
-		lines: newNewest(maxLines), burstLines: newNewest(maxBurstLines),
-		rare: rarest{}, tools: frequent{}, guards: frequent{}, rules: frequent{},
+func newSurvey(within *scope) *survey {
+	s := &survey{scope: within, rows: newSelection(), stories: newStories(), news: newNews(within), noise: newFrequent[triage.Kind]()}
+	for i := range s.changes {
+		s.changes[i] = newFrequent[string]()
 	}
+	return s
 }
 
-func (s *survey) add(row *events.Row, a *triage.Assessment) {
-	s.rows++
-	k, at := keysOf(s.seed, row), stamp{row.Time.UnixMilli(), s.rows}
-	s.all.add(row.Time)
-	// One row from a clock that was never set must not squeeze the rest into one bar.
-	if row.Time.Year() >= 2000 && row.Time.Sub(s.now) < 24*time.Hour {
-		s.plausible.add(row.Time)
+func (s *survey) add(e entry) {
+	s.lastSeq, s.sawFirst = max(s.lastSeq, e.Seq), s.sawFirst || e.Seq == 1
+	if s.plausible(e.Time) && (s.began.IsZero() || e.Time.Before(s.began)) {
+		s.began = e.Time
 	}
-	if len(s.sessionsSeen) <= maxSessionsCounted {
-		s.sessionsSeen[k.session] = struct{}{}
+	if !e.shown {
+		return
 	}
-	if a.RaisesBurst {
-		s.burstSessions.add(k.session, at)
-		s.burstLines.add(k.line, at)
-	}
-	s.sessions.add(k.session, at)
-	s.lines.add(k.line, at)
-	s.rare.add(known(row.How), k, at)
-	s.tools.add(k.tool)
-	s.guards.add(k.guard)
-	s.rules.add(k.rule)
-}
-
-// span is from the earliest to the latest of some times.
-type span struct {
-	First, Last time.Time
-	set         bool
-}
-
-func (s *span) add(t time.Time) {
-	if !s.set || t.Before(s.First) {
-		s.First = t
-	}
-	if !s.set || t.After(s.Last) {
-		s.Last = t
-	}
-	s.set = true
-}
-
-// unknownHow stands for whatever an edited row, or a later version's, has as its how.
-const unknownHow events.How = "unknown"
-
-// known also returns a string that does not pin the row's memory.
-func known(how events.How) events.How {
-	for _, candidate := range events.Hows {
-		if candidate == how {
-			return candidate
+	s.rows.add(e)
+	if e.period != neither {
+		for i, by := range comparisons {
+			s.changes[i].add(by.key(e.Row))
 		}
 	}
-	return unknownHow
+	if !e.asked {
+		return
+	}
+	switch e.verdict.Level {
+	case triage.Urgent:
+		s.stories.open(e)
+	case triage.Notice:
+		s.news.open(e)
+	case triage.Routine:
+		s.noise.add(e.verdict.Kind)
+	}
 }
+
+// frequent finds every value that has more than one row in maxCandidates/2, among
+// others. It is the Misra-Gries summary, over hashes so that it keeps no row's text.
+type frequent[V comparable] struct {
+	seed   maphash.Seed
+	counts map[uint64]int
+}
+
+const maxCandidates = 4000
+
+func newFrequent[V comparable]() frequent[V] {
+	return frequent[V]{maphash.MakeSeed(), map[uint64]int{}}
+}
+
+func (f frequent[V]) add(value V) {
+	key := maphash.Comparable(f.seed, value)
+	if len(f.counts) == maxCandidates && f.counts[key] == 0 {
+		median := slices.Sorted(maps.Values(f.counts))[maxCandidates/2]
+		for other := range f.counts {
+			if f.counts[other] -= median; f.counts[other] <= 0 {
+				delete(f.counts, other)
+			}
+		}
+	}
+	f.counts[key]++
+}
+
+func (f frequent[V]) has(value V) bool { return f.counts[maphash.Comparable(f.seed, value)] > 0 }
