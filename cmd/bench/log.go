@@ -86,7 +86,6 @@ func (b *bench) futureRow() {
 	compare(101, since("2099-01-01T00:00:00Z"), since("2020-01-01T00:00:00Z")).atMost("`log --since 1h` after a row dated in the future", 1.3)
 }
 
-// growth holds each command on a million rows against itself on a tenth of them.
 func (b *bench) growth() {
 	collector := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
@@ -106,7 +105,6 @@ func (b *bench) growth() {
 		}},
 		{"`log`", func(rows int) *exec.Cmd { return b.logOf(rows).tripwire("log") }},
 		{"`verify`", func(rows int) *exec.Cmd { return b.logOf(rows).tripwire("verify") }},
-		{"`report`", func(rows int) *exec.Cmd { return b.logOf(rows).tripwire("report", "-o", "report.html") }},
 		{"OTLP backlog", func(rows int) *exec.Cmd {
 			h := b.logOf(rows).forgetMarks()
 			config := fmt.Sprintf(`{"notify": [{"name": "fleet", "otlp": %q}]}`, collector.URL)
@@ -114,10 +112,15 @@ func (b *bench) growth() {
 			return h.tripwire("notify")
 		}},
 	} {
-		run := func(rows int) func() time.Duration { return func() time.Duration { return wallTime(c.on(rows)) } }
-		// Ten times is linear; the rest allows for noise.
-		compare(1, run(million), run(million/10)).atMost(c.what+", ten times the rows", 12)
-		large, small := peakMemory(c.on(million)), peakMemory(c.on(million/10))
-		row(c.what+", memory", fmt.Sprintf("%.1f MiB", large), fmt.Sprintf("%.1f MiB", small), fmt.Sprintf("%.2fx", large/small), "flat: ≤ 1.5x", large/small <= 1.5)
+		growsLinearly(c.what, c.on)
 	}
+}
+
+// growsLinearly holds a command on a million rows against itself on a tenth of them.
+func growsLinearly(what string, on func(rows int) *exec.Cmd) {
+	run := func(rows int) func() time.Duration { return func() time.Duration { return wallTime(on(rows)) } }
+	// Ten times is linear; the rest allows for noise.
+	compare(1, run(million), run(million/10)).atMost(what+", ten times the rows", 12)
+	large, small := peakMemory(on(million)), peakMemory(on(million/10))
+	row(what+", memory", fmt.Sprintf("%.1f MiB", large), fmt.Sprintf("%.1f MiB", small), fmt.Sprintf("%.2fx", large/small), "flat: ≤ 1.5x", large/small <= 1.5)
 }

@@ -4,7 +4,7 @@
 // turns in one run so that noise hits both alike. It needs Linux, python3 and
 // about 3 GB of scratch space. docs/speed.md has the current figures.
 //
-//	go run ./cmd/bench [-quick] [wrap|proxy|run|hook|scan|history|sqlite|log|levels]...
+//	go run ./cmd/bench [-quick] [wrap|proxy|run|hook|scan|history|sqlite|log|levels|report]...
 package main
 
 import (
@@ -55,7 +55,7 @@ func main() {
 	for _, part := range []struct {
 		name string
 		run  func()
-	}{{"wrap", b.wrap}, {"proxy", b.proxy}, {"run", b.run}, {"hook", b.hook}, {"scan", b.scan}, {"history", b.history}, {"sqlite", b.sqlite}, {"log", b.log}, {"levels", b.levels}} {
+	}{{"wrap", b.wrap}, {"proxy", b.proxy}, {"run", b.run}, {"hook", b.hook}, {"scan", b.scan}, {"history", b.history}, {"sqlite", b.sqlite}, {"log", b.log}, {"levels", b.levels}, {"report", b.report}} {
 		if flag.NArg() == 0 || slices.Contains(flag.Args(), part.name) {
 			part.run()
 		}

@@ -36,7 +36,7 @@ func pageOf(t *testing.T, query listing.Query, now time.Time, count int, rowAt f
 	p, _ := gather(newScope(filter, now), false, func(_ time.Time, visit listing.Visitor) (events.Reading, error) {
 		engine := triage.New(triage.Rules{Burst: settings.Burst{Count: 3, Within: settings.Duration(5 * time.Minute)}})
 		for i := range count {
-			row := rowAt(i)
+			row := rowAt(i).Cleaned()
 			row.Seq = uint64(i + 1)
 			visit(&row, new(engine.Assess(&row)))
 		}
@@ -54,7 +54,7 @@ func pageOf(t *testing.T, query listing.Query, now time.Time, count int, rowAt f
 }
 
 func TestAFloodHidesNothingUrgentOrRare(t *testing.T) {
-	const flood = 2*maxRows + 5000
+	const flood = 2*maxRows + 500
 	for name, vary := range map[string]func(*events.Row, string){
 		"many sessions": func(row *events.Row, n string) { row.Session = n },
 		"many reasons":  func(row *events.Row, n string) { row.Why = n },

@@ -1,7 +1,7 @@
 //go:build integration
 
 // Package integration runs the built binary with real parts: MCP servers and
-// clients, agent hosts, ntfy, a Collector, systemd and Chromium. `.ci/run` installs them.
+// clients, agent hosts, ntfy, a Collector, systemd, Chromium and Firefox. `.ci/run` installs them.
 // A part that is missing is a failure, never a skip.
 package integration
 
