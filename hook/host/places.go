@@ -159,6 +159,9 @@ func (p *places) saveShard(id shardID) error {
 // prune queues the removal of all that is kept about deleted transcripts. Those in listed exist.
 func (p *places) prune(listed map[string]bool) {
 	const keepNotes = 7 * 24 * time.Hour
+	if !p.claimPruning(listed) {
+		return
+	}
 	exists := func(path string) bool { return listed[path] || !isGone(path) }
 	for id := range 256 {
 		s := p.shard(shardID(id))
@@ -178,6 +181,25 @@ func (p *places) prune(listed map[string]bool) {
 			}
 		}
 	}
+}
+
+// claimPruning reports true once a day for the same transcripts. Pruning loads every
+// shard, which a scan of a few files that hold many sessions otherwise need not.
+func (p *places) claimPruning(listed map[string]bool) bool {
+	now := crc32.ChecksumIEEE([]byte(time.Now().Format(time.DateOnly)))
+	for path := range listed {
+		now += crc32.ChecksumIEEE([]byte(path))
+	}
+	path := p.settings.StatePath("places", "pruned")
+	if len(listed) == 0 {
+		_ = os.Remove(path)
+		return true
+	}
+	last, _ := store.Load[uint32](path)
+	if last != now {
+		_ = store.SaveCache(path, now) // Without it, the next scan prunes too.
+	}
+	return last != now
 }
 
 // The first release kept a file for each transcript, whose JSON is a checkpoint
