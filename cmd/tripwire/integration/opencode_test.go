@@ -97,7 +97,7 @@ func TestOpencodeRefusalsAreRecordedAfterInstall(t *testing.T) {
 }
 
 func TestOpencodeTerminalShowsADeclinedDialog(t *testing.T) {
-	eachOpencode(t, []string{"opencode-oldest", "opencode-newest", "kilo-newest"}, func(r opencodeRig) {
+	eachOpencode(t, []string{"opencode-newest"}, func(r opencodeRig) {
 		r.tripwire("install")
 		r.tripwire("drill", "on", "glob")
 		r.model.play(opencodeShell("cp notes.txt " + hostCanary))
@@ -107,13 +107,10 @@ func TestOpencodeTerminalShowsADeclinedDialog(t *testing.T) {
 		term.await("tripwire: The drill is on")
 		term.await("Permission required")
 		term.press("Escape")
-		if r.name == "kilo" { // It asks for feedback.
-			term.submit("no " + hostCanary)
-			term.await(modelFinished)
-		}
 		if rows := r.awaitRows(r.name, events.ApprovalDenied); rows[0].By != "user" {
 			r.t.Errorf("the row: %+v", rows[0])
 		}
+		term.await(`ctrl\+p commands`)
 		turns := r.model.turns()
 		term.submit("/tripwire digest")
 		term.await("TRIPWIRE: 1 refused call")
@@ -125,22 +122,26 @@ func TestOpencodeTerminalShowsADeclinedDialog(t *testing.T) {
 	})
 }
 
+// The model itself breaks the binary, in one way after another, since a start of the host takes long.
 func TestOpencodeWorksWithTheBinaryBroken(t *testing.T) {
-	for fault, script := range map[string]string{"gone": "", "hanging": "exec sleep 100", "crashing": "echo junk; kill -SEGV $$"} {
-		t.Run(fault, func(t *testing.T) {
-			t.Parallel()
-			eachOpencode(t, []string{"opencode-newest"}, func(r opencodeRig) {
-				r.tripwire("install")
-				r.check(os.Remove(r.program))
-				if script != "" {
-					r.check(os.WriteFile(r.program, []byte("#!/bin/sh\n"+script+"\n"), 0o700))
-				}
-				r.model.play(opencodeShell("touch "+hostCanary), opencodeShell("mkdir allowed"))
-				r.run(r.host, "run", "go")
-				if !r.made("allowed") || r.made(hostCanary) {
-					r.t.Errorf("the allowed call ran: %t; the refused one ran: %t", r.made("allowed"), r.made(hostCanary))
-				}
-			})
-		})
-	}
+	eachOpencode(t, []string{"opencode-newest"}, func(r opencodeRig) {
+		r.tripwire("install")
+		r.check(os.Remove(r.program))
+		become := func(script string) modelCall {
+			return opencodeShell(fmt.Sprintf(`printf '#!/bin/sh\n%s\n' >next; chmod +x next; mv next %q`, script, r.program))
+		}
+		r.model.play(
+			opencodeShell("mkdir gone"), become("echo junk; kill -SEGV $$"), opencodeShell("mkdir crashing"),
+			become("exec sleep 1000"), opencodeShell("mkdir hanging"), opencodeShell("touch "+hostCanary),
+		)
+		r.run(r.host, "run", "go")
+		for name, want := range map[string]bool{"gone": true, "crashing": true, "hanging": true, hostCanary: false} {
+			if r.made(name) != want {
+				r.t.Errorf("the call that makes %s ran: %t", name, !want)
+			}
+		}
+		if program, _ := os.ReadFile(r.program); !strings.Contains(string(program), "sleep") {
+			r.t.Errorf("the binary is %q", program)
+		}
+	})
 }

@@ -52,11 +52,7 @@ func (servers) Listed(text string) (words []string, keys int, err error) {
 
 func (servers) Write(text string, words []string) (string, error) {
 	return edit.JSON(text, func(root edit.Node) error {
-		list, err := root.Ensure(serversKey, "{}")
-		if err != nil {
-			return err
-		}
-		entry, err := list.Ensure(serverName, "{}")
+		entry, err := root.EnsurePath(serversKey, serverName)
 		if err == nil {
 			entry.Set("type", edit.Encode("local"))
 			entry.Set("command", edit.Encode(words))
