@@ -4,6 +4,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 // The register, in the home folder, lists each log that was ever begun from
@@ -25,7 +27,7 @@ func (l *Log) isRegistered() bool { return slices.Contains(l.registered(), l.pat
 // register may fail, which costs only those two warnings. A path in the folder
 // is kept relative, so that the folder can be moved.
 func (l *Log) register() {
-	if file, err := openPrivate(l.registerPath(), os.O_APPEND); err == nil {
+	if file, err := store.OpenToAppend(l.registerPath()); err == nil {
 		_, _ = file.WriteString(strings.TrimPrefix(l.path, string(l.settings.Home)+string(os.PathSeparator)) + "\n")
 		_ = file.Close()
 	}

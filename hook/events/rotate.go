@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"gopkg.in/natefinch/lumberjack.v2"
+
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 // stampLayout is the time in the name that lumberjack gives a rotated file.
@@ -46,7 +48,7 @@ func (w *writer) tryRotation(limit int64) bool {
 	if err == nil {
 		return true
 	}
-	// Windows cannot rename a file while a reader has it open. A later writer will.
+	// Windows cannot rename a file while another program, such as a virus scanner, has it open. A later writer will.
 	if runtime.GOOS != "windows" || w.tip.Size > limit+limit/10 {
 		w.warn(notRotated, "the log cannot be rotated, so it grows past its retention", err)
 	}
@@ -69,7 +71,7 @@ func (w *writer) rotate() error {
 	rotator := rotatorFor(w.log.path, w.log.settings.Retention.MaxFiles-1)
 	rotateErr := errors.Join(rotator.Rotate(), rotator.Close())
 	var err error
-	w.live, err = openPrivate(w.log.path, os.O_APPEND)
+	w.live, err = store.OpenToAppend(w.log.path)
 	w.tip.Size = w.log.liveSize()
 	if err := errors.Join(rotateErr, err); err != nil {
 		w.expired = nil

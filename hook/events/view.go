@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 // view is the log's files at one moment, oldest first, taken without the lock.
@@ -62,7 +64,7 @@ func (v *view) openLive(path string) (fs.FileInfo, error) {
 	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
 		return nil, ignoreMissing(err)
 	}
-	file, err := os.Open(path)
+	file, err := store.Open(path)
 	if err != nil {
 		return nil, ignoreMissing(err)
 	}
@@ -103,7 +105,7 @@ func (v *view) open(i int) (file *os.File, release func(), err error) {
 	if v.files[i].live {
 		return v.live, func() {}, nil
 	}
-	file, err = os.Open(v.files[i].path)
+	file, err = store.Open(v.files[i].path)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = errMoved
 	}

@@ -49,7 +49,7 @@ func (w *writer) open() error {
 	if w.tipFile, err = openPrivate(w.log.tipPath(), 0); err != nil {
 		return err
 	}
-	if w.live, err = openPrivate(w.log.path, os.O_APPEND); err != nil {
+	if w.live, err = store.OpenToAppend(w.log.path); err != nil {
 		return err
 	}
 	info, err := w.live.Stat()

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/rogpeppe/go-internal/robustio"
 )
 
 // Nobody but the owner may read tripwire's folders and files.
@@ -37,7 +39,7 @@ func replace(path string, data []byte, sync func(*os.File) error) error {
 	}
 	_, err = temp.Write(data)
 	if err = errors.Join(err, sync(temp), temp.Close()); err == nil {
-		err = os.Rename(temp.Name(), path)
+		err = robustio.Rename(temp.Name(), path) // Windows replaces no file while a reader has it open.
 	}
 	if err != nil {
 		_ = os.Remove(temp.Name())
@@ -46,13 +48,16 @@ func replace(path string, data []byte, sync func(*os.File) error) error {
 }
 
 // Open opens a regular file for reading. Opening a pipe would wait for a writer, and hold up a call.
+// Like [OpenToAppend], it keeps nobody from renaming or removing the file, on any system.
 func Open(path string) (*os.File, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is not a regular file", path)
 	}
-	// On a regular file the flag only spares os four calls to set it and clear it again.
-	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	return openToRead(path)
 }
+
+// OpenToAppend opens a private file for adding to its end and for reading, and makes it if need be.
+func OpenToAppend(path string) (*os.File, error) { return openToAppend(path) }
 
 // Stamp tells one version of a file from the next without reading it.
 // A file that is not there has the zero Stamp.

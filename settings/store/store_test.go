@@ -3,7 +3,9 @@ package store
 import (
 	"bufio"
 	"errors"
+	"io"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -46,4 +48,20 @@ func TestLinesLoseNoByte(t *testing.T) {
 			}
 		}
 	})
+}
+
+// On Windows, a file that package os has opened can be neither renamed nor replaced.
+func TestOpenFilesHoldNobodyUp(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "log")
+	writer, errWriter := OpenToAppend(path)
+	reader, errReader := Open(path)
+	if err := errors.Join(errWriter, errReader, os.Rename(path, path+".old"), writer.Sync(), writer.Close()); err != nil {
+		t.Fatal(err)
+	}
+	replaced := make(chan error)
+	go func() { replaced <- Replace(path+".old", []byte("new")) }()
+	_, _ = io.ReadAll(reader)
+	if err := errors.Join(reader.Close(), <-replaced); err != nil {
+		t.Error(err)
+	}
 }
