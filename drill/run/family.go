@@ -12,6 +12,7 @@ import (
 
 	"github.com/agent-tripwire/tripwire/hook/host"
 	"github.com/agent-tripwire/tripwire/hook/proctree"
+	"github.com/agent-tripwire/tripwire/hook/relay/process"
 )
 
 const (
@@ -86,10 +87,7 @@ var launchers = []string{
 // hostIn returns the host that a command line starts, if any, and the words that it is given.
 func hostIn(hosts []*host.Host, words []string) (*host.Host, []string) {
 	for i, word := range words {
-		name, _, _ := strings.Cut(filepath.Base(word), "@")
-		for _, ending := range []string{".exe", ".cmd", ".js"} {
-			name = strings.TrimSuffix(name, ending)
-		}
+		name, _, _ := strings.Cut(strings.TrimSuffix(process.Name(word), ".js"), "@")
 		isOption := i > 0 && word != "-c" && (strings.IndexAny(word, "-0123456789") == 0 || strings.Contains(word, "="))
 		if isOption {
 			continue

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
-	"strings"
 	"sync"
 
 	"github.com/agent-tripwire/tripwire/hook/relay"
@@ -64,7 +62,7 @@ func (w Wrap) Resume() error {
 }
 
 func (w Wrap) connect(client io.Writer) *Connection {
-	program := strings.TrimSuffix(filepath.Base(w.Command[0]), ".exe")
+	program := process.Name(w.Command[0])
 	return NewConnection(relay.NewConversation(w.Options, program), &relay.Channel{Session: relay.HostSession()}, client)
 }
 
