@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 )
 
@@ -13,6 +14,7 @@ type Folder struct {
 	Parent         string // or this folder under it.
 	Variable       string // The environment variable that moves it.
 	ParentVariable string // Failing that, the one that takes the place of its parent.
+	OnWindows      string // Its name in %LOCALAPPDATA%, if that is its usual place there.
 }
 
 // Profile is one of a host's config folders, as the absolute path that the host's
@@ -54,6 +56,9 @@ func (h *Host) Profile() Profile {
 // ConfigDir returns the absolute path of the host's own folder, which may not exist.
 func (h *Host) ConfigDir() (string, error) {
 	switch dir := string(h.Profile()); {
+	case dir == "" && runtime.GOOS == "windows" && h.Folder.OnWindows != "":
+		local, err := os.UserCacheDir()
+		return filepath.Join(local, h.Folder.OnWindows), err
 	case dir == "":
 		user, err := os.UserHomeDir()
 		if err != nil {
