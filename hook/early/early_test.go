@@ -43,7 +43,7 @@ func TestTheFolderIsThatOfTheSettings(t *testing.T) {
 	t.Setenv("HOME", dir)
 	t.Setenv("USERPROFILE", dir)
 	for _, c := range []struct{ line, flag, variable string }{
-		{"hook x", "", ""}, {"hook x ; exit 0", "", "env"}, {"hook x", "", "~/env"},
+		{"hook x", "", ""}, {"hook x ; exit 0 ; '", "", "env"}, {"hook x", "", "~/env"},
 		{"--home flag hook x", "flag", "env"}, {"hook x --home=~/flag", "~/flag", ""},
 	} {
 		t.Setenv("TRIPWIRE_HOME", c.variable)

@@ -69,8 +69,9 @@ func dialectOn(goos string, shell Shell) dialect {
 		}
 	}
 	// PowerShell runs a quoted program only after "&", which Bash cannot parse, so the quotes
-	// start inside the word. To cmd.exe the end is three more arguments, which a hook ignores.
-	return dialect{quotes: `'"`, plain: "/._-:", quote: quoteInside, slashes: true, after: " ; exit 0"}
+	// start inside the word. Both stop at the first exit. cmd.exe knows neither ";" nor single
+	// quotes: it gives the hook a few more arguments, which are ignored, and stops at the second.
+	return dialect{quotes: `'"`, plain: "/._-:", quote: quoteInside, slashes: true, after: " ; exit 0 ; '& exit 0 &'"}
 }
 
 func quoter(mark string, replacements ...string) func(string) string {

@@ -20,8 +20,8 @@ func TestLines(t *testing.T) {
 		{"darwin", AnyShell, "/Users/O'Neil/My Tools/tripwire", `'/Users/O'\''Neil/My Tools/tripwire' hook 2>/dev/null || true`},
 		{"linux", PowerShell, "/$HOME/tripwire", `'/$''HOME/tripwire' hook 2>/dev/null || true`},
 		{"linux", NoShell, "/a b/tripwire", `/bin/sh -c '"$@" 2>/dev/null || true' sh '/a b/tripwire' hook`},
-		{"windows", AnyShell, `C:\bin\tripwire.exe`, `C:/bin/tripwire.exe hook ; exit 0`},
-		{"windows", AnyShell, `C:\O'Neil $x\tripwire.exe`, `C:/O"'"Neil" "'$'x/tripwire.exe hook ; exit 0`},
+		{"windows", AnyShell, `C:\bin\tripwire.exe`, `C:/bin/tripwire.exe hook ; exit 0 ; '& exit 0 &'`},
+		{"windows", AnyShell, `C:\O'Neil $x\tripwire.exe`, `C:/O"'"Neil" "'$'x/tripwire.exe hook ; exit 0 ; '& exit 0 &'`},
 		{"windows", PowerShell, `C:\O'Neil $x\tripwire.exe`, `try { & 'C:\O''Neil $x\tripwire.exe' hook 2>$null } catch {}; exit 0`},
 		{"windows", NoShell, `C:\a b\tripwire.exe`, `cmd /d /c call "C:\a b\tripwire.exe" hook & exit 0`},
 	} {
