@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"fmt"
 	"net"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -46,14 +47,14 @@ func (r *hostRig) subscribe(address string) <-chan pushed {
 }
 
 // startWatcher returns once `watch` runs. It ends with the rig.
-func (r *hostRig) startWatcher() {
+func (r *hostRig) startWatcher(tripwire func(args ...string) *exec.Cmd) {
 	r.t.Helper()
-	watcher := r.command(r.program, "watch")
-	watcher.Cancel, watcher.Stderr = nil, r.t.Output()
+	watcher := tripwire("watch")
+	watcher.Cancel, watcher.WaitDelay = nil, 0
 	r.check(watcher.Start())
 	go func() { _ = watcher.Wait() }()
 	eventually(r.t, "the watcher runs", func() bool {
-		status, _ := r.command(r.program, "status").Output()
+		status, _ := tripwire("status").Output()
 		return strings.Contains(string(status), "running since")
 	})
 }
@@ -74,7 +75,7 @@ func TestAlertForAKeyAmongLintNoise(t *testing.T) {
 	key := r.write(".ssh/id_"+hostCanary, "not a key\n")
 	r.dropRoot()
 	r.tripwire("install")
-	r.startWatcher()
+	r.startWatcher(func(args ...string) *exec.Cmd { return r.command(r.program, args...) })
 
 	edit := func(name string) modelCall {
 		return modelCall{"Write", fmt.Sprintf(`{"file_path":%q,"content":"let a = 1"}`, filepath.Join(r.project, name))}

@@ -99,11 +99,29 @@ func (m userManager) shell(words ...string) *exec.Cmd {
 
 func (m userManager) program() string { return filepath.Join(m.dir, "tripwire") }
 
-// webProxy stands for both a proxy that wants a password and the webhook behind it.
-type webProxy struct {
+// webhook keeps what is posted to it.
+type webhook struct {
 	mu       sync.Mutex
 	messages string
 }
+
+func (h *webhook) ServeHTTP(_ http.ResponseWriter, r *http.Request) {
+	body, _ := io.ReadAll(r.Body)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.messages += string(body)
+}
+
+func (h *webhook) text() string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.messages
+}
+
+func (h *webhook) has(text string) bool { return strings.Contains(h.text(), text) }
+
+// webProxy stands for both a proxy that wants a password and the webhook behind it.
+type webProxy struct{ webhook }
 
 const proxyLogin = "me:s3cr3t"
 
@@ -112,16 +130,7 @@ func (p *webProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusProxyAuthRequired)
 		return
 	}
-	body, _ := io.ReadAll(r.Body)
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.messages += string(body)
-}
-
-func (p *webProxy) has(text string) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return strings.Contains(p.messages, text)
+	p.webhook.ServeHTTP(w, r)
 }
 
 func TestSystemdService(t *testing.T) {
