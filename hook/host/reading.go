@@ -24,7 +24,8 @@ type Reading struct {
 	limit int64
 
 	ctx      context.Context
-	bytes    *atomic.Int64
+	bytes    int64
+	progress *atomic.Int64
 	stopped  bool
 	sessions map[string]bool
 	unread   int
@@ -56,8 +57,9 @@ func (r *Reading) NotUnderstood() { r.unread++ }
 
 // Advance notes that a record of so many bytes was read, and reports whether to read another.
 func (r *Reading) Advance(bytes int64) bool {
-	read := r.bytes.Add(bytes)
-	return !r.stopped && r.ctx.Err() == nil && (r.limit == 0 || read < r.limit)
+	r.bytes += bytes
+	r.progress.Add(1)
+	return !r.stopped && r.ctx.Err() == nil && (r.limit == 0 || r.bytes < r.limit)
 }
 
 // outcome is what a pass came to, besides its calls.
@@ -85,9 +87,10 @@ func (r Reading) run(ctx context.Context, t transcript, from Checkpoint) outcome
 				result.err = errDecoder
 			}
 		}()
-		r.bytes = progress
+		r.progress = progress
+		defer whileItAnswers(t.path, progress)()
 		next, err := t.format.Read(t.path, from, &r)
-		return outcome{next, progress.Load(), r.sessions, r.unread, err}
+		return outcome{next, r.bytes, r.sessions, r.unread, err}
 	})
 	if err != nil {
 		result.err = err

@@ -2,6 +2,7 @@ package host
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -45,6 +46,26 @@ func unlessStalled[T any](path string, work func(progress *atomic.Int64) T) (res
 		stalled.Delete(path)
 	}()
 	return result, errStalled
+}
+
+// whileItAnswers raises progress for as long as a file answers, until stop is called. That
+// tells work that is busy with one huge record from work that hangs. Since a cache may
+// answer for a dead mount, it does so only for a minute.
+func whileItAnswers(path string, progress *atomic.Int64) (stop func()) {
+	const interval = stallTimeout / 3
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	first := time.AfterFunc(interval, func() {
+		for ; ctx.Err() == nil; time.Sleep(interval) {
+			// Not Open: closing a file would drop the locks that SQLite holds on it.
+			if _, err := os.Stat(path); err == nil {
+				progress.Add(1)
+			}
+		}
+	})
+	return func() {
+		first.Stop()
+		cancel()
+	}
 }
 
 // askUnlessStalled is for one quick question about a path. The folder is the key,

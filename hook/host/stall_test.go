@@ -32,3 +32,19 @@ func TestOnlyWorkThatStandsStillIsGivenUp(t *testing.T) {
 		}
 	})
 }
+
+func TestWorkOnAFileThatAnswersIsWaitedFor(t *testing.T) {
+	for path, want := range map[string]error{t.TempDir(): nil, "no answer": errStalled} {
+		synctest.Test(t, func(t *testing.T) {
+			_, err := unlessStalled(path, func(progress *atomic.Int64) bool {
+				defer whileItAnswers(path, progress)()
+				time.Sleep(5 * stallTimeout)
+				return true
+			})
+			if !errors.Is(err, want) {
+				t.Errorf("%s: %v, want %v", path, err, want)
+			}
+			time.Sleep(time.Minute) // What was left behind ends.
+		})
+	}
+}
