@@ -72,9 +72,15 @@ func (h home) record(reports string) *exec.Cmd {
 func (b *bench) logOf(rows int) home {
 	if _, ok := b.logs[rows]; !ok {
 		b.logs[rows] = b.newHome()
-		wallTime(b.logs[rows].record(b.reports(rows)))
+		b.recordings[rows] = costOf(b.logs[rows].record(b.reports(rows)))
 	}
 	return b.logs[rows]
+}
+
+// recording returns what it took to make [bench.logOf].
+func (b *bench) recording(rows int) cost {
+	b.logOf(rows)
+	return b.recordings[rows]
 }
 
 // transcriber writes Claude Code turns: some talk, a call, and its result.

@@ -25,7 +25,7 @@ func (b *bench) history() {
 
 	window := time.Duration(scaled(200)) * 100 * time.Millisecond
 	costs := watchCosts(window, true, year, b.homeWithHistory(100))
-	comparison{costs[0], costs[1], float64(costs[0]) / float64(costs[1])}.atMost("`watch` while an agent works, 10,000 transcripts beside 100, CPU", 2)
+	ratioOf(costs[0], costs[1]).atMost("`watch` while an agent works, 10,000 transcripts beside 100, CPU", 2)
 
 	idle := 100 * watchCosts(3*window, false, b.homeWithHistory(scaled(50_000)))[0].Seconds() / (3 * window).Seconds()
 	row("`watch` idle, 50,000 transcripts", fmt.Sprintf("%.3f%% of a core", idle), "", "", "≤ 0.1%", idle <= 0.1)

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -104,6 +105,8 @@ func (b *bench) scan() {
 	afresh()
 	memoryAtMost("`scan` of 1 GB, memory", peakMemory(h.tripwire("scan")), 64)
 
+	b.scanBesideSearch(cmp.Or(*transcripts, h.dir))
+
 	tiny := b.newHome()
 	for session := range sessions {
 		newTranscriber(session).fill(tiny, 1)
@@ -112,4 +115,28 @@ func (b *bench) scan() {
 		func() time.Duration { return wallTime(h.tripwire("scan")) },
 		func() time.Duration { return wallTime(tiny.tripwire("scan")) },
 	).atMost("`scan` again, beside as many tiny files", 1.3)
+}
+
+// searchPattern finds the lines that can hold a refusal, in Claude Code's, Codex's and Gemini's transcripts.
+const searchPattern = `"is_error":true|function_call_output|toolCalls`
+
+// scanBesideSearch holds a first scan of the transcripts in a user's home against a mere search of them.
+func (b *bench) scanBesideSearch(userHome string) {
+	h := b.newHome()
+	search := []string{"--count", "--hidden", "--no-ignore", searchPattern}
+	for _, folder := range []string{".claude/projects", ".codex/sessions", ".gemini/tmp"} {
+		path := must(filepath.Abs(filepath.Join(userHome, folder)))
+		if _, err := os.Stat(path); err == nil {
+			search = append(search, path)
+			check(os.MkdirAll(filepath.Join(h.dir, filepath.Dir(folder)), 0o700))
+			check(os.Symlink(path, filepath.Join(h.dir, folder)))
+		}
+	}
+	compare(7,
+		func() time.Duration {
+			check(os.RemoveAll(filepath.Join(h.dir, ".tripwire")))
+			return cpuTime(h.tripwire("scan"))
+		},
+		func() time.Duration { return cpuTime(h.command("rg", search...)) },
+	).atMost("First `scan` beside `rg -c`, CPU", 2)
 }

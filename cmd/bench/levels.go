@@ -17,9 +17,8 @@ import (
 
 func (b *bench) levels() {
 	b.urgentAlert()
-	b.replay()
+	growth("`alerts`", func(rows int) cost { return costOf(b.logOf(rows).tripwire("alerts", "--json")) })
 	b.madeUpKinds()
-	b.idleWatcher()
 }
 
 // phone is a webhook that notes when each urgent message comes.
@@ -87,14 +86,6 @@ func (b *bench) urgentAlert() {
 	compare(101, pass(large), pass(empty)).atMost("an urgent alert from `notify`, nothing else new in a million rows", 1.3)
 }
 
-func (b *bench) replay() {
-	alerts := func(rows int) *exec.Cmd { return b.logOf(rows).tripwire("alerts", "--json") }
-	run := func(rows int) func() time.Duration { return func() time.Duration { return cpuTime(alerts(rows)) } }
-	compare(1, run(million), run(million/10)).atMost("`alerts`, ten times the rows", 12)
-	large, small := peakMemory(alerts(million)), peakMemory(alerts(million/10))
-	row("`alerts`, memory", fmt.Sprintf("%.1f MiB", large), fmt.Sprintf("%.1f MiB", small), fmt.Sprintf("%.2fx", large/small), "flat: ≤ 1.5x", large/small <= 1.5)
-}
-
 func (b *bench) madeUpKinds() {
 	var reports bytes.Buffer
 	for i := range scaled(million / 4) {
@@ -104,17 +95,6 @@ func (b *bench) madeUpKinds() {
 	defer os.RemoveAll(h.dir)
 	wallTime(withInput(h.tripwire("record"), reports.String()))
 	memoryAtMost("`digest` of 250,000 made-up kinds, memory", peakMemory(h.tripwire("digest")), 64)
-}
-
-func (b *bench) idleWatcher() {
-	watcher, stop := b.newHome().watch()
-	defer stop()
-	length := time.Duration(scaled(6000)) * 10 * time.Millisecond
-	time.Sleep(length / 20) // Past its start.
-	before := cpuSoFar(watcher.Process.Pid)
-	time.Sleep(length)
-	percent := 100 * float64(cpuSoFar(watcher.Process.Pid)-before) / float64(length)
-	row("`watch`, idle", fmt.Sprintf("%.3f%% of a core", percent), "", "", "< 0.1%", percent < 0.1)
 }
 
 // cpuSoFar adds up the scheduler's account of a live process's threads, which is exact to the nanosecond.

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
@@ -34,13 +33,10 @@ func (b *bench) backlog() {
 	loop := func() time.Duration {
 		return wallTime(h.command(python, "-c", pythonLoop, ".tripwire/events*.jsonl"))
 	}
-	compare(5, func() time.Duration { return wallTime(h.forgetMarks().tripwire("digest")) }, loop).fasterBy("`digest` of a million rows", 2)
+	digest := compare(5, func() time.Duration { return wallTime(h.forgetMarks().tripwire("digest")) }, loop)
+	digest.fasterBy("`digest` of a million rows", 2)
 	memoryAtMost("`digest` of a million rows, memory", peakMemory(h.forgetMarks().tripwire("digest")), 48)
-	compare(1, func() time.Duration {
-		fresh := b.newHome()
-		defer os.RemoveAll(fresh.dir)
-		return wallTime(fresh.record(b.reports(million)))
-	}, loop).atMost("`record` of a million rows", 10)
+	ratioOf(b.recording(million).wall, digest.baseline).atMost("`record` of a million rows", 10)
 }
 
 func (b *bench) nothingNew() {
@@ -93,34 +89,13 @@ func (b *bench) growth() {
 		fmt.Fprint(w, "{}")
 	}))
 	defer collector.Close()
-	var scratch home
-	for _, c := range []struct {
-		what string
-		on   func(rows int) *exec.Cmd
-	}{
-		{"`record`", func(rows int) *exec.Cmd {
-			check(os.RemoveAll(scratch.dir))
-			scratch = b.newHome()
-			return scratch.record(b.reports(rows))
-		}},
-		{"`log`", func(rows int) *exec.Cmd { return b.logOf(rows).tripwire("log") }},
-		{"`verify`", func(rows int) *exec.Cmd { return b.logOf(rows).tripwire("verify") }},
-		{"OTLP backlog", func(rows int) *exec.Cmd {
-			h := b.logOf(rows).forgetMarks()
-			config := fmt.Sprintf(`{"notify": [{"name": "fleet", "otlp": %q}]}`, collector.URL)
-			check(os.WriteFile(filepath.Join(h.dir, ".tripwire", "config.jsonc"), []byte(config), 0o600))
-			return h.tripwire("notify")
-		}},
-	} {
-		growsLinearly(c.what, c.on)
-	}
-}
-
-// growsLinearly holds a command on a million rows against itself on a tenth of them.
-func growsLinearly(what string, on func(rows int) *exec.Cmd) {
-	run := func(rows int) func() time.Duration { return func() time.Duration { return wallTime(on(rows)) } }
-	// Ten times is linear; the rest allows for noise.
-	compare(1, run(million), run(million/10)).atMost(what+", ten times the rows", 12)
-	large, small := peakMemory(on(million)), peakMemory(on(million/10))
-	row(what+", memory", fmt.Sprintf("%.1f MiB", large), fmt.Sprintf("%.1f MiB", small), fmt.Sprintf("%.2fx", large/small), "flat: ≤ 1.5x", large/small <= 1.5)
+	growth("`record`", b.recording)
+	growth("`log`", func(rows int) cost { return costOf(b.logOf(rows).tripwire("log")) })
+	growth("`verify`", func(rows int) cost { return costOf(b.logOf(rows).tripwire("verify")) })
+	growth("OTLP backlog", func(rows int) cost {
+		h := b.logOf(rows).forgetMarks()
+		config := fmt.Sprintf(`{"notify": [{"name": "fleet", "otlp": %q}]}`, collector.URL)
+		check(os.WriteFile(filepath.Join(h.dir, ".tripwire", "config.jsonc"), []byte(config), 0o600))
+		return costOf(h.tripwire("notify"))
+	})
 }

@@ -1,10 +1,10 @@
 //go:build linux
 
 // Bench measures each of tripwire's interfaces beside its baseline, taking
-// turns in one run so that noise hits both alike. It needs Linux, python3 and
+// turns in one run so that noise hits both alike. It needs Linux, python3, rg and
 // about 3 GB of scratch space. docs/speed.md has the current figures.
 //
-//	go run ./cmd/bench [-quick] [wrap|proxy|run|hook|scan|history|sqlite|log|levels|report]...
+//	go run ./cmd/bench [-quick] [-transcripts HOME] [wrap|proxy|run|hook|scan|history|sqlite|log|levels|report]...
 package main
 
 import (
@@ -17,7 +17,10 @@ import (
 	"slices"
 )
 
-var quick = flag.Bool("quick", false, "only check that every measurement runs, on a hundredth of the input")
+var (
+	quick       = flag.Bool("quick", false, "only check that every measurement runs, on a hundredth of the input")
+	transcripts = flag.String("transcripts", "", "a `folder` with .claude, .codex or .gemini in it, which is only read, to scan beside rg (default: generated ones)")
+)
 
 // scaled returns the size of an input, or a number of rounds.
 func scaled(full int) int {
@@ -34,6 +37,7 @@ const python = "/usr/bin/python3"
 type bench struct {
 	dir, binary, self string
 	logs              map[int]home
+	recordings        map[int]cost
 }
 
 func main() {
@@ -48,7 +52,7 @@ func main() {
 	flag.Parse()
 	dir := must(os.MkdirTemp("", "tripwire-bench-"))
 	defer os.RemoveAll(dir)
-	b := &bench{dir: dir, binary: filepath.Join(dir, "tripwire"), self: must(os.Executable()), logs: map[int]home{}}
+	b := &bench{dir: dir, binary: filepath.Join(dir, "tripwire"), self: must(os.Executable()), logs: map[int]home{}, recordings: map[int]cost{}}
 	build(b.binary, "github.com/agent-tripwire/tripwire/cmd/tripwire")
 
 	fmt.Println("| what | tripwire | baseline | result | target | met |\n|---|---|---|---|---|---|")

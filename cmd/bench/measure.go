@@ -34,6 +34,10 @@ func compare(rounds int, ours, baseline func() time.Duration) comparison {
 	return comparison{median(a), median(b), median(ratios)}
 }
 
+func ratioOf(ours, baseline time.Duration) comparison {
+	return comparison{ours, baseline, float64(ours) / float64(baseline)}
+}
+
 func median[T time.Duration | float64](values []T) T {
 	return slices.Sorted(slices.Values(values))[len(values)/2]
 }
@@ -96,15 +100,33 @@ func cpuTime(cmd *exec.Cmd) time.Duration {
 	return cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 }
 
-// peakMemory polls, because the kernel's own account of a child starts at its parent's size.
-func peakMemory(cmd *exec.Cmd) (mib float64) {
+// cost is what one run of a command took.
+type cost struct {
+	wall time.Duration
+	mib  float64 // At its peak.
+}
+
+// costOf polls, because the kernel's own account of a child's memory starts at its parent's size.
+func costOf(cmd *exec.Cmd) (c cost) {
+	start := time.Now()
 	check(cmd.Start())
 	for now := 1.0; now > 0; time.Sleep(time.Millisecond) {
 		now = highWater(cmd.Process.Pid)
-		mib = max(mib, now)
+		c.mib = max(c.mib, now)
 	}
 	check(cmd.Wait())
-	return mib
+	c.wall = time.Since(start)
+	return c
+}
+
+func peakMemory(cmd *exec.Cmd) (mib float64) { return costOf(cmd).mib }
+
+// growth holds a command on a million rows against itself on a tenth of them.
+func growth(what string, on func(rows int) cost) {
+	large, small := on(million), on(million/10)
+	// Ten times is linear; the rest allows for noise.
+	ratioOf(large.wall, small.wall).atMost(what+", ten times the rows", 12)
+	row(what+", memory", fmt.Sprintf("%.1f MiB", large.mib), fmt.Sprintf("%.1f MiB", small.mib), fmt.Sprintf("%.2fx", large.mib/small.mib), "flat: ≤ 1.5x", large.mib/small.mib <= 1.5)
 }
 
 // highWater returns a live process's peak resident memory in MiB.

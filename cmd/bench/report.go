@@ -5,13 +5,12 @@ package main
 import (
 	"fmt"
 	"io"
-	"os/exec"
 	"path/filepath"
 )
 
 // report measures the page of the log, and of the same rows in an exported file.
 func (b *bench) report() {
-	growsLinearly("`report`", func(rows int) *exec.Cmd { return b.logOf(rows).tripwire("report", "-o", "report.html") })
+	growth("`report`", func(rows int) cost { return costOf(b.logOf(rows).tripwire("report", "-o", "report.html")) })
 
 	exports := map[int]string{}
 	for _, rows := range []int{million, million / 10} {
@@ -22,5 +21,5 @@ func (b *bench) report() {
 		})
 	}
 	reader := b.newHome()
-	growsLinearly("`report FILE`", func(rows int) *exec.Cmd { return reader.tripwire("report", "-o", "report.html", exports[rows]) })
+	growth("`report FILE`", func(rows int) cost { return costOf(reader.tripwire("report", "-o", "report.html", exports[rows])) })
 }

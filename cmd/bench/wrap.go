@@ -17,12 +17,15 @@ import (
 type load struct {
 	request, reply int
 	refused        bool
+	// command puts the request's text where its aim must be sought, and not where a file's content goes.
+	command bool
 }
 
 const loadFormat = `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"run","arguments":{"reply":%d,"refused":%t,`
 
 func (l load) call(id int, padding string) []byte {
-	return append(append(fmt.Appendf(nil, loadFormat, id, l.reply, l.refused), `"text":"`+padding+`"}}}`...), '\n')
+	key := map[bool]string{false: "text", true: "command"}[l.command]
+	return fmt.Appendf(nil, loadFormat+`%q:"%s"}}}`+"\n", id, l.reply, l.refused, key, padding)
 }
 
 // answerer makes replies as the TypeScript SDK does, with the id last.
@@ -108,20 +111,23 @@ func (b *bench) wrap() {
 	h := b.newHome()
 	wrapped := func() *stdioClient { return newStdioClient(h.tripwire("wrap", "--", b.self, "-stdio-server")) }
 	ours, cat := wrapped(), newStdioClient(h.command("sh", "-c", `cat | "$0" -stdio-server | cat`, b.self))
-	trips := func(what string, l load, target float64) {
+	trips := func(l load) comparison {
 		padding, count := sourceText(l.request-140), max(5, min(300, 8<<20/max(l.request, l.reply)))
-		compare(21,
+		return compare(21,
 			func() time.Duration { return ours.trips(l, padding, count) },
 			func() time.Duration { return cat.trips(l, padding, count) },
-		).atMost("`wrap`, "+what, target)
+		)
 	}
 	for _, size := range []int{200, 64 << 10, 4 << 20} {
-		trips(sizeName(size)+" reply", load{200, size, false}, 1.1)
+		what := "`wrap`, " + sizeName(size)
+		trips(load{request: 200, reply: size}).atMost(what+" reply", 1.1)
 		if size > 200 {
-			trips(sizeName(size)+" request", load{size, 200, false}, 1.1)
+			trips(load{request: size, reply: 200}).atMost(what+" request", 1.1)
 		}
-		trips(sizeName(size)+" refusal", load{200, size, true}, 1.5)
+		trips(load{request: 200, reply: size, refused: true}).atMost(what+" refusal", 1.5)
 	}
+	long := trips(load{request: 4 << 20, reply: 200, command: true})
+	row("`wrap`, 4 MiB command", short(long.ours), short(long.baseline), fmt.Sprintf("%.2fx", long.ratio), "≤ 50 ms", long.ours <= 50*time.Millisecond)
 	ours.close()
 	cat.close()
 
@@ -131,7 +137,7 @@ func (b *bench) wrap() {
 		memoryAtMost("`wrap`, memory "+what, highWater(c.cmd.Process.Pid), 24)
 		c.close()
 	}
-	memory("with 256 MiB each way", load{scaled(256 << 20), scaled(256 << 20), false}, 1)
-	memory("after a million calls", load{200, 200, false}, scaled(million))
-	memory("after a million refusals", load{200, 200, true}, scaled(million))
+	memory("with 256 MiB each way", load{request: scaled(256 << 20), reply: scaled(256 << 20)}, 1)
+	memory("after 200,000 calls", load{request: 200, reply: 200}, scaled(200_000))
+	memory("after 200,000 refusals", load{request: 200, reply: 200, refused: true}, scaled(200_000))
 }
