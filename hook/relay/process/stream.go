@@ -78,6 +78,7 @@ func (s *Stream) markBroken() { s.breaks.Do(func() { close(s.broken) }) }
 // Close passes the end of the stream on to both sides. It must be called once.
 func (s *Stream) Close() error {
 	defer close(s.closed)
+	s.ends.close()
 	if s.paused {
 		return nil
 	}

@@ -22,6 +22,9 @@ type ends struct {
 	from, to int
 	watched  [3]unix.PollFd // The writer's data, the reader's leaving, and the pause.
 	unread   int            // How much can still be the child's, after a pause.
+
+	direct      *directReader // It serves from the first read until something happens but that data comes.
+	wantsDirect bool
 }
 
 // pause is a pipe whose closing wakes each stream that is waiting to read.
@@ -45,14 +48,38 @@ func newEnds(from, to *os.File) ends {
 	if from == os.Stdin {
 		e.unread = 0
 	}
-	if to != os.Stderr { // The kernel rations wide pipes, and a log needs none.
+	if to != os.Stderr { // The kernel rations wide pipes, and a log needs no speed.
+		e.wantsDirect = IsPipe(from)
 		widenPipe(e.from)
 		widenPipe(e.to)
 	}
 	return e
 }
 
+// close lets go of the pipes, so that closing their files ends them.
+func (e *ends) close() {
+	if e.direct != nil {
+		e.direct.close()
+		e.direct = nil
+	}
+}
+
 func (s *Stream) read(p []byte) (int, error) {
+	e := &s.ends
+	if e.wantsDirect {
+		e.direct, e.wantsDirect = newDirectReader(e.from, e.watched[1:]), false
+	}
+	if e.direct != nil {
+		if n := e.direct.read(p); n > 0 {
+			return n, nil
+		}
+		e.close()
+	}
+	return s.readOrEnd(p)
+}
+
+// readOrEnd waits for data, and for each thing that ends the stream.
+func (s *Stream) readOrEnd(p []byte) (int, error) {
 	e := &s.ends
 	for {
 		if _, err := unix.Poll(e.watched[:], -1); mustRetry(err) {

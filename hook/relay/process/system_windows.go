@@ -81,6 +81,7 @@ func Resume() (Streams, []byte, error) { return Streams{}, nil, errors.ErrUnsupp
 type ends struct{}
 
 func newEnds(_, _ *os.File) ends { return ends{} }
+func (*ends) close()             {}
 
 func pauseStreams()          {}
 func canHandOverInput() bool { return false }
