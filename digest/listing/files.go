@@ -139,11 +139,13 @@ func decode(row *events.Row, line []byte) (fault string) {
 // machines themselves, a level depends only on the rows of the same one. This
 // machine's mutes say nothing of another's rows.
 func (f *Files) each(in digest.Inbox, visit Visitor) error {
-	// Copies of a row are sorted side by side, so few ids need to be remembered.
+	// Copies of a row have one time and seq, and so are sorted together: few ids need to be remembered.
 	const idsKept = 4096
 	ids := map[string]bool{}
 	own, ownRules := events.Name(in.Settings.MachineName()), in.Rules()
 	var machine string
+	var lastSeq uint64
+	var lastTime time.Time
 	var engine *triage.Engine
 	var a triage.Assessment
 	return f.sorter.Each(func(row *events.Row) bool {
@@ -157,10 +159,10 @@ func (f *Files) each(in digest.Inbox, visit Visitor) error {
 		if ids[row.ID] {
 			return true
 		}
-		if len(ids) == idsKept {
+		if len(ids) >= idsKept && (row.Seq != lastSeq || !row.Time.Equal(lastTime)) {
 			clear(ids)
 		}
-		ids[row.ID], a = true, engine.Assess(row)
+		ids[row.ID], lastSeq, lastTime, a = true, row.Seq, row.Time, engine.Assess(row)
 		return visit(row, &a)
 	})
 }

@@ -41,6 +41,7 @@ type Listing struct {
 	position   events.Position
 	waiting    int  // Rows in the spool at the last look.
 	read       bool // Whether there was a row, printed or not.
+	exported   bool
 	printed    bool
 	incomplete bool
 }
@@ -72,6 +73,7 @@ func (l *Listing) PrintFiles(ctx context.Context, s *settings.Settings, files *F
 	if err := l.Filter.Settle(from); err != nil {
 		return err
 	}
+	l.exported = true
 	defer l.warn(files.Notes)
 	return l.write(ctx, func(visit Visitor) error {
 		_, err := from.Each(time.Time{}, visit)
@@ -153,6 +155,8 @@ func (l *Listing) WhyEmpty() string {
 	switch {
 	case l.printed:
 		return ""
+	case l.exported && !l.read:
+		return "the files have no rows"
 	case l.incomplete:
 		return "no row to show, but the record is not whole"
 	case l.read || l.position.Seq > 0:

@@ -37,17 +37,18 @@ func (p *page) programForSeqs() string {
 // logCommand lists the same rows as the report read. It has FILE... where the files cannot be named.
 func logCommand(program string, paths []string) string {
 	const maxBytes = 4000
-	var files string
+	words := []string{program, "log"}
 	for _, path := range paths {
 		if strings.HasPrefix(path, "-") {
 			path = "./" + path
 		}
-		files += " " + quote(path)
-		if len(files) > maxBytes || path == "./"+listing.Stdin || strings.ContainsFunc(path, func(c rune) bool { return !unicode.IsPrint(c) }) {
-			return program + " log FILE..."
-		}
+		words = append(words, quote(path))
 	}
-	return program + " log" + files
+	text := strings.Join(words, " ")
+	if len(text) > maxBytes || slices.Contains(paths, listing.Stdin) || strings.ContainsFunc(text, func(c rune) bool { return !unicode.IsPrint(c) }) {
+		return program + " log FILE..."
+	}
+	return text
 }
 
 func flagText(flags map[string]string) string {

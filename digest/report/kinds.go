@@ -85,7 +85,7 @@ func (n *news) keepWeightiest() []*notice {
 			recent = append(recent, n.byKind[group.Kind])
 		}
 	}
-	list := append(recent, older...)
+	list := slices.Concat(recent, older)
 	for _, shed := range list[min(len(list), maxNews):] {
 		delete(n.byKind, shed.Kind)
 		n.shed = true

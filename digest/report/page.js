@@ -106,19 +106,20 @@ function counted(filter, ...names) {
   return { items: select(tally?.cells ?? rows, filter), exact: Boolean(tally) || holdsAll(filter) };
 }
 
-function countOf(filter, { items, exact } = counted(filter)) {
-  const known = reviewed.get(address(filter));
+function countOf(filter) {
+  const known = reviewed.get(address(filter)), { items, exact } = counted(filter);
   return known === undefined ? { count: sum(items), exact } : { count: known, exact: true };
 }
+
+// refined takes a second look at one part of a count that is not exact, since that part may be.
+const refined = part => part.exact ? part : { ...part, ...countOf(part.filter) };
 
 // valuesOf returns each value that a name can be given in a filter, the most frequent first.
 function valuesOf(filter, name) {
   const { items, exact } = counted(without(filter, name), name), groups = new Map();
   for (const item of items) groups.set(item.keys[name], (groups.get(item.keys[name]) ?? 0) + item.count);
-  return [...groups].map(([value, count]) => {
-    const next = { ...filter, [name]: value };
-    return { name, value, filter: next, ...countOf(next, { items: [{ count }], exact }) };
-  }).sort((a, b) => name === "level" ? levels.indexOf(a.value) - levels.indexOf(b.value) : b.count - a.count);
+  return [...groups].map(([value, count]) => ({ name, value, filter: { ...filter, [name]: value }, count, exact }))
+    .sort((a, b) => name === "level" ? levels.indexOf(a.value) - levels.indexOf(b.value) : b.count - a.count);
 }
 
 const boundsOf = filter => data.periods[filter.period] ?? data.asked;
@@ -148,7 +149,7 @@ function format(date, options) {
 const number = n => n.toLocaleString("en-US");
 const plural = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 const figure = ({ count, exact }) => number(count) + (exact ? "" : "+");
-const dayName = day => format(dateOf(day), { month: "short", day: "numeric", year: day.slice(0, 4) === data.asked.last.slice(0, 4) ? undefined : "numeric" });
+const dayName = day => format(dateOf(day), { month: "short", day: "numeric", year: Math.abs(lengthOf(day, data.asked.last)) < 180 ? undefined : "numeric" });
 
 function wording(name, value) {
   const kind = name === "like" && kinds.find(kind => kind.like === value);
@@ -202,7 +203,7 @@ const monthEnd = day => dayOf(new Date(Date.UTC(day.slice(0, 4), day.slice(5, 7)
 // A chart takes the first step that covers its days.
 const steps = [
   { days: 31, end: day => day, label: [{ weekday: "short" }, { month: "short", day: "numeric" }] },
-  { days: 112, end: day => addDays(day, 6), label: [{ month: "short", day: "numeric" }] },
+  { days: 112, end: day => addDays(day, 6), label: [{ month: "short", day: "numeric" }], withEnd: true },
   { days: 731, end: monthEnd, label: [{ month: "short" }, { year: "numeric" }] },
   { days: 3653, end: day => `${day.slice(0, 4)}-12-31`, label: [{ year: "numeric" }] },
   { days: Infinity, end: day => `${day.slice(0, 3)}9-12-31`, label: [{ year: "numeric" }] },
@@ -216,11 +217,11 @@ function barsOf(filter, first, last) {
     const within = items.filter(({ keys }) => from <= keys.day && keys.day <= to);
     bars.push({
       filter: { ...filter, day: from === to ? from : `${from}..${to}` }, count: sum(within), exact,
-      label: step.label.map(options => format(dateOf(from), options)),
+      label: [...step.label.map(options => format(dateOf(from), options)), ...step.withEnd ? [`to ${dateOf(to).getUTCDate()}`] : []],
       parts: levels.map(level => [level, sum(within.filter(({ keys }) => keys.level === level))]),
     });
   }
-  return bars;
+  return bars.map(refined);
 }
 
 // drawChart writes every count and label out. Where they would not fit side by side, the bars lie down.
@@ -268,13 +269,14 @@ const expanded = new Set();
 
 function valueLink(option, filter, withTitle) {
   const name = element("span", option.name === "level" ? `dot ${option.value}` : "", withTitle && element("small", "", `${titles[option.name]} `), wording(option.name, option.value));
-  const a = countLink(option, "", name, element("b", "", figure(option)));
+  const total = refined(option), a = countLink(total, "", name, element("b", "", figure(total)));
   if (filter[option.name] === option.value) a.ariaCurrent = "true";
   return a;
 }
 
 function drawFacet(filter, name) {
-  const all = valuesOf(filter, name), room = expanded.has(name) ? mostValues : firstValues;
+  const values = valuesOf(filter, name), all = values.some(option => option.value !== none) ? values : [];
+  const room = expanded.has(name) ? mostValues : firstValues;
   const listed = all.filter((option, i) => i < room || option.value === filter[name]), left = all.length - listed.length;
   const more = room === firstValues ? element("button", "", `${number(left)} more`) : element("small", "", `${number(left)} more: find them by name`);
   more.onclick = () => {
@@ -282,7 +284,7 @@ function drawFacet(filter, name) {
     drawFacet(filter, name);
     $(`#facet-${name} .values`).children[firstValues].focus();
   };
-  $(`#facet-${name}`).hidden = all.every(option => option.value === none);
+  $(`#facet-${name}`).hidden = all.length === 0;
   $(`#facet-${name} .values`).replaceChildren(...listed.map(option => valueLink(option, filter)), ...left ? [more] : []);
 }
 

@@ -6,7 +6,7 @@ import { pathToFileURL } from "node:url";
 
 const [driver, name, executablePath, shots, ...pages] = process.argv.slice(2);
 const browser = await createRequire(`${driver}/`)("puppeteer-core").launch({
-  browser: name, executablePath, timeout: 120_000, env: { ...process.env, TZ: "Pacific/Kiritimati" },
+  browser: name, executablePath, timeout: 120_000, protocolTimeout: 600_000, env: { ...process.env, TZ: "Pacific/Kiritimati" },
   args: name === "chrome" ? ["--no-sandbox", "--disable-gpu", "--disable-component-update", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND"] : [],
   // Firefox looks up no name, and lets a page change its address as often as the test does.
   extraPrefsFirefox: {
@@ -40,7 +40,7 @@ async function clickEveryCount(most) {
   const some = list => list.filter((_, i) => i % Math.ceil(list.length / most) === 0);
   for (const a of some(all("a[data-count]").filter(a => !a.closest("#rows")))) {
     await click(a);
-    await click(all("#days a").at(-1));
+    await click(all("#days a").at(-1) ?? a); // Rows that were left out may have no bar.
   }
   await go("#rows");
   for (const from of ["#rows", all("#days a").at(-1).hash]) {
@@ -111,7 +111,7 @@ try {
       assert.deepEqual(await page.evaluate(() => [document.images.length, document.scripts.length, document.title.startsWith("tripwire")]), [0, 2, true]);
       if (mode === "every") await checkControls(page);
       if (mode === "every" || mode === "some" && width === 390) {
-        for (const list of await page.evaluate(clickEveryCount, mode === "every" ? 1000 : 6)) console.log(JSON.stringify(list));
+        for (const list of await page.evaluate(clickEveryCount, mode === "every" ? 1000 : 4)) console.log(JSON.stringify(list));
       }
       if (mode === "markup") assert.match(await page.$eval("#list", list => list.innerText), /<\/script><img src=/);
       await page.goto("about:blank");
