@@ -27,10 +27,10 @@ func newDecoder(db *sqlite.Database) func(sqlite.Row) {
 
 func (d *decoder) readPart(row sqlite.Row) {
 	data := row.Text("data")
-	switch kind := gjson.Get(data, "type").Str; {
-	case kind == "":
+	switch gjson.Get(data, "type").Str {
+	case "":
 		d.NotUnderstood()
-	case kind == "tool":
+	case "tool":
 		d.readCall(row, partOf(data))
 	}
 }
