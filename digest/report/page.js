@@ -314,7 +314,7 @@ function drawRow(row, filter) {
   return item;
 }
 
-function drawRows(filter, room = Object.keys(filter).length ? moreRows : firstRows) {
+function drawRows(filter, room = location.hash ? moreRows : firstRows) {
   const held = select(rows, filter), total = countOf(filter), log = logCommand(filter);
   if (!filter.session) held.reverse(); // A session reads as a story.
   $("#result").dataset.count = total.count + (total.exact ? "" : "+");

@@ -19,7 +19,8 @@ const browser = await createRequire(`${driver}/`)("puppeteer-core").launch({
 async function clickEveryCount(most) {
   const $ = selector => document.querySelector(selector), all = selector => [...document.querySelectorAll(selector)];
   const go = async (hash, act = () => { location.hash = hash; }) => {
-    const changed = location.hash !== hash && new Promise(done => addEventListener("hashchange", done, { once: true }));
+    if (location.hash === hash) return; // No event would say when that navigation is over.
+    const changed = new Promise(done => addEventListener("hashchange", done, { once: true }));
     act();
     await changed;
   };
@@ -40,7 +41,7 @@ async function clickEveryCount(most) {
   const some = list => list.filter((_, i) => i % Math.ceil(list.length / most) === 0);
   for (const a of some(all("a[data-count]").filter(a => !a.closest("#rows")))) {
     await click(a);
-    await click(all("#days a").at(-1) ?? a); // Rows that were left out may have no bar.
+    for (const day of all("#days a").slice(-1)) await click(day);
   }
   await go("#rows");
   for (const from of ["#rows", all("#days a").at(-1).hash]) {
