@@ -155,8 +155,10 @@ func (p *page) describe(from listing.Source) {
 		p.Subject, p.Drill = events.Name(from.Settings.MachineName()), from.Drill
 	} else {
 		p.Subject, p.Warnings, p.paths = p.machine, from.Files.Notes, from.Files.Paths
-		if p.Several || p.machine == "" {
-			p.Subject = "the machines of " + plural(len(p.paths), "file")
+		if p.Several {
+			p.Subject = "several machines"
+		} else if p.machine == "" {
+			p.Subject = plural(len(p.paths), "file")
 		}
 	}
 	p.Incomplete = slices.ContainsFunc(p.Warnings, digest.Note.Incomplete)
