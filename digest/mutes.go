@@ -1,6 +1,7 @@
 package digest
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/agent-tripwire/tripwire/digest/triage"
 	"github.com/agent-tripwire/tripwire/hook/events"
+	"github.com/agent-tripwire/tripwire/settings"
 	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
@@ -78,7 +80,7 @@ func (in Inbox) mutesPath() string { return in.Settings.Home.Path("mutes.json") 
 
 // Mutes returns the entries of the mutes file, ended ones included.
 func (in Inbox) Mutes() ([]Mute, error) {
-	mutes, err := store.Load[[]Mute](in.mutesPath())
+	mutes, err := readMutes(in.mutesPath())
 	if err == nil && len(mutes) > maxMutes {
 		err = fmt.Errorf("%s has more than %d entries", in.mutesPath(), maxMutes)
 	}
@@ -89,6 +91,30 @@ func (in Inbox) Mutes() ([]Mute, error) {
 		if mutes[i].ID <= 0 { // It was written by hand.
 			mutes[i].ID = nextID(mutes)
 		}
+	}
+	return mutes, nil
+}
+
+// readMutes takes the file as a person may have saved it. A key that is not known
+// is an error, since without it the mute would cover more than was meant.
+func readMutes(path string) (mutes []Mute, err error) {
+	text, err := store.ReadText(path)
+	if err != nil || len(bytes.TrimSpace(text)) == 0 {
+		return nil, err
+	}
+	root, err := settings.ParseJSONC(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, store.ErrDamaged) // The parser's words could quote the file.
+	}
+	root.Standardize()
+	decoder := json.NewDecoder(bytes.NewReader(root.Pack()))
+	decoder.DisallowUnknownFields()
+	if decoder.Decode(&mutes) != nil {
+		return nil, fmt.Errorf("%s is not a list of mutes: it has a key that is not known, or a value of the wrong type", path)
+	}
+	for i := range mutes {
+		mute := &mutes[i]
+		mute.Aim, mute.How = events.Aim(strings.ToLower(string(mute.Aim))), events.How(strings.ToLower(string(mute.How)))
 	}
 	return mutes, nil
 }
