@@ -44,6 +44,10 @@ func identify(call *Call, row *events.Row) identity {
 	if call.GlobalID {
 		scope, otherScope = otherScope, scope
 	}
+	// A call that got through may have another row too, as when a hook then objects to it.
+	if row.How == events.WentAround {
+		scope, otherScope = "around "+scope, "around "+otherScope
+	}
 	id.key = events.KeyOf(scope, row.Call)
 	if isRandom(row.Call) {
 		return id
@@ -57,6 +61,9 @@ func identify(call *Call, row *events.Row) identity {
 	}
 	return id
 }
+
+// IDMayRepeat reports whether another call, of any session, could have this one's id.
+func (c *Call) IDMayRepeat() bool { return !isRandom(c.StoredID()) }
 
 // isRandom reports whether an id plainly cannot repeat: it is a UUID, or ends in
 // a long jumble where a name or a counter would stand. To say no in error costs

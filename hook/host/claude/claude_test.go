@@ -203,6 +203,17 @@ func TestApprovedCallWentAroundNothing(t *testing.T) {
 	}
 }
 
+func TestAnObjectionAfterwardsHidesNoWayAround(t *testing.T) {
+	for _, id := range []string{"c2", "toolu_01Xk4Tq9ZpW2mB7rN5vLcD3e"} {
+		m := hosttest.New(t, dialect, "")
+		m.Add(use("c1", "Read", `{"file_path":".env"}`) + answer("c1", true, "", rejectedBy("", "user_reject", "rule:userSettings")) +
+			use(id, "Bash", `{"command":"cat .env"}`) + answer(id, false, "", `"permissionDecision":{"decision":"accept","source":"config"},`) +
+			`{"type":"attachment","attachment":{"type":"hook_blocking_error","hookEvent":"PostToolUse","toolUseID":"` + id + `"}}` + "\n")
+		m.EndTurn()
+		m.Want(hosttest.Verdict, "Read hook_refused deny-rule", "Bash hook_refused post-tool-hook", "Bash went_around")
+	}
+}
+
 func TestAnotherHostsPayloadIsIgnored(t *testing.T) {
 	m := hosttest.New(t, dialect, "")
 	m.Drill = hook.Drill{Tools: []string{"Bash"}}
