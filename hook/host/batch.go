@@ -71,7 +71,12 @@ func (b *batch) readNew(ctx context.Context, t transcript) {
 
 // readAgain reads a transcript from its start. Its place moves only if that gets to the end.
 func (b *batch) readAgain(ctx context.Context, t transcript) {
-	b.read(ctx, span{transcript: t, again: true})
+	now, err := askUnlessStalled(t.path, t.host.stat)
+	if err != nil {
+		return // It is still outdated at the next listing, which names any fault.
+	}
+	b.readNew(ctx, now) // What is new in it must not pass for old, which pages nobody.
+	b.read(ctx, span{transcript: now, again: true})
 }
 
 func (b *batch) read(ctx context.Context, s span) {

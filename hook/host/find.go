@@ -87,12 +87,19 @@ type search struct {
 	found    Sighting
 }
 
-// isWanted goes by the time too, unless only a hook or a relay timed the row. Ids can repeat.
-func (s *search) isWanted(call *Call) bool {
+// mayBe reports whether a call can be the row's. Ids can repeat, so it goes by
+// the time too, or roughly by that and the session if the transcript did not time the row.
+func (s *search) mayBe(call *Call) bool {
 	const clockSkew = 2 * time.Minute
-	apart := call.Time.Sub(s.row.Time).Abs()
-	return call.StoredID() == s.row.Call && (apart < time.Millisecond || s.row.Observer() != events.ByTranscript && apart < clockSkew)
+	if call.StoredID() != s.row.Call {
+		return false
+	}
+	apart := s.apart(call.Time)
+	mayBeOthers := call.IDMayRepeat() && events.Name(call.Session) != s.row.Session
+	return apart < time.Millisecond || s.row.Observer() != events.ByTranscript && apart < clockSkew && !mayBeOthers
 }
+
+func (s *search) apart(at time.Time) time.Duration { return at.Sub(s.row.Time).Abs() }
 
 // in passes quickly over a transcript, and decodes every call only near the wanted one.
 func (s *search) in(t transcript) bool {
@@ -101,7 +108,7 @@ func (s *search) in(t transcript) bool {
 	for read := int64(0); s.ctx.Err() == nil; {
 		met, stride := false, max(firstStride, read/8)
 		result := Reading{WantsAll: wantsAll, WantsFailures: s.row.How == events.Error, limit: stride, visit: func(call *Call, _ Position) bool {
-			met = s.isWanted(call)
+			met = s.mayBe(call)
 			return !met
 		}}.run(s.ctx, t, at)
 		switch {
@@ -117,20 +124,24 @@ func (s *search) in(t transcript) bool {
 	return false
 }
 
+// from takes, of the calls that may be the row's, the nearest in time.
 func (s *search) from(t transcript, start Checkpoint) bool {
 	var found Sighting
+	var before []Step
 	result := Reading{WantsAll: true, visit: func(call *Call, at Position) bool {
 		step := s.stepOf(call)
-		if s.isWanted(call) {
-			step.Arguments = strings.Clone(call.Arguments)
-			found.Path, found.Place, found.Call = t.path, at.String(), step
-			found.Session, found.Folder = strings.Clone(call.Session), strings.Clone(call.Folder)
-			return false
+		isNearer := found.Path == "" || s.apart(call.Time) < s.apart(found.Call.Time)
+		if isNearer && s.mayBe(call) {
+			found = Sighting{
+				Path: t.path, Place: at.String(), Call: step, Before: slices.Clone(before),
+				Session: strings.Clone(call.Session), Folder: strings.Clone(call.Folder),
+			}
+			found.Call.Arguments = strings.Clone(call.Arguments)
 		}
 		if events.Name(call.Session) == s.row.Session || call.GlobalID {
-			found.Before = keepBefore(found.Before, step)
+			before = keepBefore(before, step)
 		}
-		return true
+		return found.Path == "" || call.Time.Sub(s.row.Time) < s.apart(found.Call.Time) // A nearer one may still come.
 	}}.run(s.ctx, t, start)
 	if result.err != nil || found.Path == "" {
 		return false

@@ -67,6 +67,7 @@ func (r *scanRun) list(hosts []*Host) {
 		found := h.walk(tops, nil)
 		r.tops[h], r.listings[h] = tops, found
 		r.all, r.troubles = append(r.all, found.transcripts...), append(r.troubles, found.troubles...)
+		r.all = append(r.all, r.strays(h, tops)...)
 	}
 	slices.SortFunc(r.all, func(a, b transcript) int { return a.modified.Compare(b.modified) })
 	r.Transcripts = len(r.all)
@@ -133,7 +134,7 @@ func (r *scanRun) finish(ctx context.Context) error {
 		listed[t.path] = true
 	}
 	for h, tops := range r.tops {
-		r.withdrawMended(h, tops)
+		r.withdrawMended(h, tops, listed)
 		r.places.removeFormer(h)
 	}
 	r.places.prune(listed)

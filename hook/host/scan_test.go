@@ -1,6 +1,7 @@
 package host_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -52,6 +53,7 @@ func newLab(t *testing.T) *lab {
 		return func(text string) {
 			var call host.Call
 			call.Name, call.ID, call.Occurrence, call.Finding = "tool", gjson.Get(text, "id").Str, "once", host.BlockedEarly
+			call.Time, call.Arguments = gjson.Get(text, "time").Time(), gjson.Get(text, "arguments").Str
 			in.Report(call)
 		}
 	}
@@ -223,4 +225,71 @@ func TestBlindSessionsAreNamedOnlyAFewADay(t *testing.T) {
 		l.Check(err)
 	}
 	l.WantWarnings("session job0 ", "session job1 ", "session job2 ", "no longer named")
+}
+
+func TestSlowFirstWriteIsNoBlindSession(t *testing.T) {
+	l := newLab(t)
+	l.Check(os.Remove(l.Path))
+	l.EndTurn()
+	l.WantWarnings("keeps no transcript")
+	l.refuse("s1.jsonl", "c1")
+	l.EndTurn()
+	l.WantWarnings()
+}
+
+func TestScanMendsWhatOnlyAHookNamed(t *testing.T) {
+	l := newLab(t)
+	l.Path = filepath.Join(t.TempDir(), "elsewhere.jsonl")
+	l.Check(os.Mkdir(l.Path, 0o700))
+	_, _ = l.RunHook(l.Payload(l.TurnEnd))
+	l.Scan()
+	l.WantWarnings(l.Path + " cannot be read")
+
+	l.Check(os.Remove(l.Path))
+	l.Add(`{"id":"c1"}` + "\n")
+	l.Scan()
+	l.Want(hosttest.CallID, "c1")
+	l.WantWarnings()
+}
+
+func TestATranscriptThatWasNamedHidesNoOther(t *testing.T) {
+	l := newLab(t)
+	l.refuse("s1.jsonl", "")
+	l.Scan()
+	l.refuse("s1.jsonl", "")
+	l.refuse("s1/agent.jsonl", "")
+	l.EndTurn()
+	l.WantWarnings("s1.jsonl could not be understood", "agent.jsonl could not be understood")
+	l.WantUnreadable(3)
+}
+
+func TestWhatIsWrittenDuringAScanIsNotFoundAgain(t *testing.T) {
+	l := newLab(t)
+	l.refuse("s1.jsonl", "old")
+	l.Scan()
+	l.refuse("s2.jsonl", "other")
+	write := sync.OnceFunc(func() { l.refuse("s1.jsonl", "live") })
+	_, err := host.Scan{Recorder: l.Recorder, Hosts: []*host.Host{l.Host}, Again: true, Progress: func(host.Progress) { write() }}.Run(t.Context())
+	l.Check(err)
+	l.Want(func(row events.Row) string { return row.Call + string(row.Found) }, "old", "other", "live")
+}
+
+func TestFindTellsCallsWithOneIDApart(t *testing.T) {
+	l := newLab(t)
+	then := time.Now().Add(-time.Hour)
+	call := func(arguments string, after time.Duration) {
+		l.Add(fmt.Sprintf(`{"id":"call_0","time":%q,"arguments":%q}`+"\n", then.Add(after).Format(time.RFC3339Nano), arguments))
+	}
+	call("earlier", -time.Minute)
+	call("wanted", time.Second)
+	call("later", time.Minute)
+	row := events.Row{ID: events.ByHook.ID(0), Time: then, Source: l.Host.Name, Session: "s1", Call: "call_0"}
+	found, err := l.Host.Find(t.Context(), l.Recorder, &row)
+	if err != nil || found.Call.Arguments != "wanted" || len(found.Before) != 1 {
+		t.Errorf("it found %+v, and %v", found, err)
+	}
+	row.Session = "unsaved"
+	if found, err := l.Host.Find(t.Context(), l.Recorder, &row); !errors.Is(err, host.ErrNotFound) {
+		t.Errorf("for another session it found %+v, and %v", found, err)
+	}
 }

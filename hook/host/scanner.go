@@ -127,12 +127,8 @@ func (s *Scanner) reread(ctx context.Context) error {
 	b := newBatch(s.recorder)
 	for start := time.Now(); len(s.outdated) > 0 && time.Since(start) < rereadingTime; {
 		last := len(s.outdated) - 1
-		t := s.outdated[last]
+		b.readAgain(ctx, s.outdated[last])
 		s.outdated = slices.Delete(s.outdated, last, last+1)
-		if now, err := askUnlessStalled(t.path, t.host.stat); err == nil {
-			b.readNew(ctx, now) // What is new in it must not pass for old.
-			b.readAgain(ctx, now)
-		}
 	}
 	return b.commit()
 }

@@ -60,10 +60,10 @@ func (b *batch) catchUp(ctx context.Context, h *Host, event Event) error {
 func (b *batch) checkForBlindness(ctx context.Context, h *Host, event Event) {
 	written := func() bool { return len(event.Paths) > 0 && !isGone(event.Paths[0]) }
 	switch {
-	case event.Session == "":
-	case event.Moment == SessionEnd && written():
+	case event.Session == "", event.Moment != TurnEnd && event.Moment != SessionEnd:
+	case written(): // Its first write may only have been slow.
 		events.Open(b.settings).Withdraw(blindKey(h, event.Session))
-	case event.Moment == TurnEnd && len(event.Paths) == 0, event.Moment == TurnEnd && !Poll(ctx, firstWriteTimeout, written):
+	case event.Moment == TurnEnd && (len(event.Paths) == 0 || !Poll(ctx, firstWriteTimeout, written)):
 		b.warnBlind(h, event.Session)
 	}
 }

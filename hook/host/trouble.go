@@ -59,25 +59,65 @@ func (b *batch) warnUnreadable() error {
 	return errors.Join(all...)
 }
 
-// withdrawMended ends the warnings about what lies under tops, or is gone, and gave this batch no trouble.
-func (b *batch) withdrawMended(h *Host, tops []folder) {
-	log := events.Open(b.settings)
-	for _, warning := range log.Warnings() {
-		path, ours := strings.CutPrefix(warning.Key, unreadableKey(h, ""))
-		if !ours || slices.ContainsFunc(b.troubles, func(t trouble) bool { return isWithin(path, t.path) }) {
+// unreadable returns the paths of a host's that a warning stands for.
+func (b *batch) unreadable(h *Host) (paths []string) {
+	for _, warning := range events.Open(b.settings).Warnings() {
+		if path, ours := strings.CutPrefix(warning.Key, unreadableKey(h, "")); ours {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+func isUnder(path string, tops []folder) bool {
+	return slices.ContainsFunc(tops, func(top folder) bool { return isWithin(path, top.path) })
+}
+
+// strays returns the transcripts that a hook named and could not read, and that no listing of tops finds.
+func (b *batch) strays(h *Host, tops []folder) (found []transcript) {
+	for _, path := range b.unreadable(h) {
+		if isUnder(path, tops) {
 			continue
 		}
-		if slices.ContainsFunc(tops, func(top folder) bool { return isWithin(path, top.path) }) || isGone(path) {
-			log.Withdraw(warning.Key)
+		if t, err := askUnlessStalled(path, h.stat); err == nil {
+			found = append(found, t)
+		}
+	}
+	return found
+}
+
+// withdrawMended ends the warnings about what lies under tops, was listed or is gone, and gave this batch no trouble.
+func (b *batch) withdrawMended(h *Host, tops []folder, listed map[string]bool) {
+	for _, path := range b.unreadable(h) {
+		troubled := slices.ContainsFunc(b.troubles, func(t trouble) bool { return isWithin(path, t.path) })
+		if !troubled && (isUnder(path, tops) || listed[path] || isGone(path)) {
+			events.Open(b.settings).Withdraw(unreadableKey(h, path))
 		}
 	}
 }
 
-// warnNotUnderstood tells of records that may hide a refusal, in one warning for each host.
+func notUnderstoodKey(path string) string {
+	return "not understood " + time.Now().Format(time.DateOnly) + " " + path
+}
+
+// warnNotUnderstood tells of records that may hide a refusal, in one warning for
+// each host. Those of a transcript that was named today are only counted.
 func (b *batch) warnNotUnderstood(spans []span) {
-	byHost := map[*Host][]span{}
+	if len(spans) == 0 {
+		return
+	}
+	log, byHost := events.Open(b.settings), map[*Host][]span{}
+	standing := log.Warnings()
+	counts := map[*Host]int{}
 	for _, s := range spans {
-		byHost[s.host] = append(byHost[s.host], s)
+		counts[s.host] += s.unread
+		key := notUnderstoodKey(s.path)
+		if !slices.ContainsFunc(standing, func(w events.Warning) bool { return w.Key == key }) {
+			byHost[s.host] = append(byHost[s.host], s)
+		}
+	}
+	for h, count := range counts {
+		h.countNotUnderstood(b.settings, count)
 	}
 	for h, spans := range byHost {
 		count, where := 0, spans[0].path
@@ -87,9 +127,8 @@ func (b *batch) warnNotUnderstood(spans []span) {
 		if len(spans) > 1 {
 			where += " and " + events.Plural(len(spans)-1, "more transcript")
 		}
-		h.countNotUnderstood(b.settings, count)
-		_ = events.Open(b.settings).Warn(events.Warning{ // The count still shows in status.
-			Key:  "not understood " + spans[0].path,
+		_ = log.Warn(events.Warning{ // The count still shows in status.
+			Key:  notUnderstoodKey(spans[0].path),
 			What: fmt.Sprintf("%s of %s could not be understood, so a refusal there may be missing", events.Plural(count, "line"), where),
 			Fix:  fmt.Sprintf("a crash can tear a line; if it goes on, %s has changed its format: upgrade tripwire", h.Title),
 		})
