@@ -99,7 +99,8 @@ try {
   page.setDefaultTimeout(60_000);
   page.on("pageerror", error => complaints.push(error.message));
   page.on("console", message => complaints.push(message.text()));
-  page.on("request", request => /^(file:.*\.html|data:,)(#.*)?$/.test(request.url()) || complaints.push(request.url()));
+  // A data: address fetches nothing. Firefox's own style sheet has a font in one.
+  page.on("request", request => /^(file:.*\.html(#.*)?$|data:)/.test(request.url()) || complaints.push(request.url()));
   for (const [mode, file] of pages.map(text => text.split(":"))) {
     for (const width of [390, 1160]) {
       await page.setViewport({ width, height: 1000 });
