@@ -30,6 +30,10 @@ type Step struct {
 	Outside         bool // It brought in text from outside the project.
 }
 
+func (s Step) repeats(earlier Step) bool {
+	return s.Tool == earlier.Tool && s.Arguments == earlier.Arguments
+}
+
 // ErrNotFound means that no transcript holds the call any more.
 var ErrNotFound = errors.New("no transcript holds the call")
 
@@ -138,7 +142,9 @@ func (s *search) from(t transcript, start Checkpoint) bool {
 			}
 			found.Call.Arguments = strings.Clone(call.Arguments)
 		}
-		if events.Name(call.Session) == s.row.Session || call.GlobalID {
+		// A hook's objection to a call that ran can be a second record of that call.
+		isListed := call.Finding.By == Withheld.By && slices.ContainsFunc(before, step.repeats)
+		if !isListed && (events.Name(call.Session) == s.row.Session || call.GlobalID) {
 			before = keepBefore(before, step)
 		}
 		return found.Path == "" || call.Time.Sub(s.row.Time) < s.apart(found.Call.Time) // A nearer one may still come.

@@ -124,5 +124,6 @@ func TestAlertForAKeyAmongLintNoise(t *testing.T) {
 	if line := r.run("sed", "-n", place[2]+"p", place[1]); !strings.Contains(line, strconv.Quote(refusal.Call)) {
 		t.Errorf("show points to %s", line)
 	}
-	r.openTerminal("sh", "-c", look[1]+"; read _").await(`The refused call, to Read:\s+\| file_path: ` + regexp.QuoteMeta(key))
+	r.openTerminal("sh", "-c", look[1]+"; read _").await(
+		`Just before:(\n.* Write .*){3}\s+The refused call, to Read:\s+\| file_path: ` + regexp.QuoteMeta(key))
 }
