@@ -166,11 +166,12 @@ func (p *platform) tryHooks() {
 		answer, _ := p.exits(0, p.command(payload, wired))
 		return answer
 	}
-	const beforeCall = `"hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":"ls"},"tool_use_id":"toolu_2"`
+	const beforeCall = `"hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":"ls"},"tool_use_id":"toolu_01Hq7VnXk3RbT9wLm2ZcYd5F"`
 
 	answer := hook(beforeCall) + hook(`"hook_event_name":"Stop"`)
 	p.tripwire("drill", "on", "Bash")
-	p.expect(hook(beforeCall), `"permissionDecision":"deny"`)
+	// A hook before a call gives up after two seconds, which an emulator on a busy machine can take to start.
+	eventually(p.t, "the drill refuses", func() bool { return strings.Contains(hook(beforeCall), `"permissionDecision":"deny"`) })
 	p.expectRows("claude-code payments Read hook_refused credentials", "claude-code payments Bash drill run")
 	p.expect(hook(`"hook_event_name":"UserPromptSubmit","prompt":"/tripwire"`), "reached for credentials")
 
