@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -47,10 +48,11 @@ func (h *Host) inProfiles() string { return fmt.Sprintln(h.Name, h.profiles) }
 func (s *Scanner) All(ctx context.Context, hosts []*Host) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	asked := ""
+	var profiles strings.Builder
 	for _, h := range hosts {
-		asked += h.inProfiles()
+		profiles.WriteString(h.inProfiles())
 	}
+	asked := profiles.String()
 	if asked == s.listed && time.Now().Before(s.nextListing) {
 		return errors.Join(s.troubles, s.look(ctx, hosts, true))
 	}

@@ -41,7 +41,7 @@ type userManager struct {
 
 // startUserManager gives the manager variables that no shell of the test has.
 func startUserManager(t *testing.T, variables ...string) userManager {
-	dir, err := os.MkdirTemp("", "tripwire-o'brien-")
+	dir, err := os.MkdirTemp("", "tripwire-o'brien-") //nolint:usetesting // Another user must reach it, by a name that needs quoting.
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -75,7 +75,7 @@ func newCgroup(t *testing.T) *os.File {
 	if root == nil {
 		t.Fatal("no cgroup2 is mounted")
 	}
-	path, err := os.MkdirTemp(string(root[1]), "tripwire-test-")
+	path, err := os.MkdirTemp(string(root[1]), "tripwire-test-") //nolint:usetesting // It is a cgroup.
 	if err != nil {
 		t.Fatal(err)
 	}
