@@ -54,6 +54,7 @@ func (d *Deferred) Write(p []byte) (int, error) {
 }
 
 func (d *Deferred) closeBlock() {
+	//nolint:staticcheck // Its successor probes the CPU at every start of the program, hooks included.
 	d.scratch = s2.Encode(d.scratch[:cap(d.scratch)], d.open)
 	d.blocks, d.held, d.open = append(d.blocks, slices.Clone(d.scratch)), d.held+len(d.scratch), d.open[:0]
 	for d.held > d.room {
