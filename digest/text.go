@@ -71,10 +71,11 @@ type page struct {
 
 // add writes all of the lines if that leaves spare bytes free, or else none.
 func (p *page) add(spare int, lines ...string) bool {
-	text := ""
+	var block strings.Builder
 	for _, line := range lines {
-		text += strings.Map(printable, line) + "\n"
+		block.WriteString(strings.Map(printable, line) + "\n")
 	}
+	text := block.String()
 	if len(text) > p.room-spare {
 		return false
 	}

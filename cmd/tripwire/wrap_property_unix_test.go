@@ -65,7 +65,7 @@ type scriptedHost struct {
 func play(t *testing.T, seed uint64, prefix ...string) string {
 	h := &scriptedHost{random: rand.New(rand.NewPCG(seed, 0))}
 	h.start(t, prefix)
-	h.ask("describe", 0, 0)
+	h.ask("describe", 0)
 	for range 4 + h.random.IntN(12) {
 		h.step()
 	}
@@ -126,8 +126,8 @@ func (h *scriptedHost) hear() {
 	h.note("server", fmt.Sprint(strings.TrimSpace(report), " ", err))
 }
 
-func (h *scriptedHost) ask(verb string, a, b int) {
-	h.order(verb, a, b)
+func (h *scriptedHost) ask(verb string, about int) {
+	h.order(verb, about, 0)
 	h.hear()
 }
 
@@ -135,16 +135,16 @@ func (h *scriptedHost) step() {
 	fd, size := []int{0, 1, 2, spareFd}[h.random.IntN(4)], 1+h.random.IntN(1<<h.random.IntN(21))
 	switch choice, end := h.random.IntN(20), h.ends[fd]; {
 	case choice == 0 && h.cmd.ProcessState == nil:
-		h.ask("relaunch", h.random.IntN(100), 0)
+		h.ask("relaunch", h.random.IntN(100))
 		h.awaitExit()
 	case choice < 8:
 		h.signal()
 	case end == nil:
 	case choice < 10:
 		_, h.ends[fd] = end.Close(), nil
-		h.ask("await-end", fd, 0)
+		h.ask("await-end", fd)
 	case choice < 12:
-		h.ask("close", fd, 0)
+		h.ask("close", fd)
 		h.note("host", awaitEnd(end, fd == 0))
 		_, h.ends[fd] = end.Close(), nil
 	case fd == 0:
@@ -163,13 +163,13 @@ func (h *scriptedHost) signal() {
 	if h.cmd.ProcessState != nil {
 		// The group is orphaned, and only it can be reached.
 		_ = unix.Kill(-pid, sig)
-		h.ask("await-signal", int(sig), 0)
+		h.ask("await-signal", int(sig))
 		return
 	}
 	_ = unix.Kill([]int{pid, -pid}[h.random.IntN(2)], sig)
-	h.ask("await-signal", int(sig), 0)
+	h.ask("await-signal", int(sig))
 	_ = unix.Kill(pid, lastSignal)
-	h.ask("await-signal", int(lastSignal), 0)
+	h.ask("await-signal", int(lastSignal))
 }
 
 func (h *scriptedHost) awaitExit() {

@@ -47,7 +47,7 @@ func fileChanges(ctx context.Context, s *settings.Settings, tasks *sync.WaitGrou
 			select {
 			case <-ctx.Done():
 				return
-			case _, _ = <-files.Errors: // There were too many changes to list.
+			case <-files.Errors: // There were too many changes to list.
 			case event := <-files.Events:
 				if event.Has(fsnotify.Create) {
 					addFolder(event.Name)

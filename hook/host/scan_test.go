@@ -271,7 +271,7 @@ func TestWhatIsWrittenDuringAScanIsNotFoundAgain(t *testing.T) {
 	write := sync.OnceFunc(func() { l.refuse("s1.jsonl", "live") })
 	_, err := host.Scan{Recorder: l.Recorder, Hosts: []*host.Host{l.Host}, Again: true, Progress: func(host.Progress) { write() }}.Run(t.Context())
 	l.Check(err)
-	l.Want(func(row events.Row) string { return row.Call + string(row.Found) }, "old", "other", "live")
+	l.Want(func(row events.Row) string { return row.Call + row.Found }, "old", "other", "live")
 }
 
 func TestFindTellsCallsWithOneIDApart(t *testing.T) {
