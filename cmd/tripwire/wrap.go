@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"runtime"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
@@ -36,6 +37,8 @@ write a row for each tool call that it refuses. Exits as the server did.`,
 				w.Drill = drill.RehearsalState
 			}
 			debug.SetGCPercent(50) // There is one of us for each server of each session.
+			// With none to spare, the scheduler wakes threads to take over from each stream that waits in a read.
+			runtime.GOMAXPROCS(4)
 			if resume {
 				return w.Resume()
 			}
