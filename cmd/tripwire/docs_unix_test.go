@@ -29,7 +29,7 @@ var standIns = map[string]string{
 }
 
 // These are run by .ci/run or by the integration tests, since they build the project or change the machine.
-var runElsewhere = regexp.MustCompile(`^(go (run|test|install) |\.ci/|sudo |sha256sum )`)
+var runElsewhere = regexp.MustCompile(`^((CGO_ENABLED=0 )?go (run|test|install) |\.ci/|sudo |sha256sum )`)
 
 func TestTheDocsWork(t *testing.T) {
 	pages, _ := filepath.Glob(filepath.Join(repository, "docs", "*.md"))
