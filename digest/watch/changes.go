@@ -47,7 +47,10 @@ func fileChanges(ctx context.Context, s *settings.Settings, tasks *sync.WaitGrou
 			select {
 			case <-ctx.Done():
 				return
-			case <-files.Errors: // There were too many changes to list.
+			case _, open := <-files.Errors: // There were too many changes to list.
+				if !open {
+					return
+				}
 			case event := <-files.Events:
 				if event.Has(fsnotify.Create) {
 					addFolder(event.Name)

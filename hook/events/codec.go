@@ -44,19 +44,24 @@ func (r *Row) appendKnown(line []byte) []byte {
 func (r *Row) appendOverStored(line []byte) []byte {
 	known := gjson.ParseBytes(r.appendKnown(nil))
 	values, written := known.Map(), map[string]bool{}
-	separator := byte('{')
+	start, separator, foreign := len(line), byte('{'), false
 	add := func(key, value gjson.Result) bool {
-		if own, ok := values[key.Str]; ok && key.Str != "v" {
+		own, isKnown := values[key.Str]
+		if isKnown && key.Str != "v" {
 			value = own
 		}
 		if member, ok := printableMember(key.Raw, value.Raw); ok && !written[key.Str] {
 			line = append(append(line, separator), member...)
 			separator, written[key.Str] = ',', true
+			foreign = foreign || value.Raw != own.Raw && (key.Str == "v" || fieldIndex(key.Str, 0) < 0)
 		}
 		return true
 	}
 	gjson.Parse(r.stored).ForEach(add)
 	known.ForEach(add)
+	if !foreign { // What was unknown was only junk.
+		return append(line[:start], known.Raw...)
+	}
 	return append(line, '}')
 }
 

@@ -243,6 +243,7 @@ func FuzzRow(f *testing.F) {
 	row.Seq, row.Prev = 1, Hash{}.String()
 	f.Add(string(row.AppendJSON(nil)))
 	f.Add(`{"seq":2,"tool":"\u001b[2J","why":"a\nb\u202e","ts":"0000-01-01T00:00:00+01:00","prev":"x"}`)
+	f.Add(`{"seq":1,"junk":9"y","prev":"x"}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, line := range (block{data: []byte(text)}).parse(nil) {
 			if line.kind != rowLine {
