@@ -100,7 +100,11 @@ func TestCopilotAndQwenRecordAfterInstall(t *testing.T) {
 		t, original := r.t, r.read(cli.config)
 		r.tripwire("install")
 		r.tripwire("drill", "on", cli.drilled.tool)
-		model.play(cli.shell("touch "+hostCanary), cli.shell("mkdir allowed"), cli.drilled, modelCall{cli.digestTool, "{}"},
+		// A host writes a result a little late, and no real model answers as soon as this one.
+		r.check(os.WriteFile(filepath.Join(r.dir, "project", "await-row"),
+			[]byte("#!/bin/sh\nfor i in $(seq 300); do grep -qs deny-rule ~/.tripwire/events.jsonl && break; sleep 0.1; done\n"), 0o755))
+		model.play(cli.shell("touch "+hostCanary), cli.shell("mkdir allowed"), cli.drilled,
+			cli.shell("./await-row"), modelCall{cli.digestTool, "{}"},
 			cli.shell(`"$HOME/owner's tools/agent-tripwire" digest > digest.txt`))
 		r.runToAnswer(cli.headless)
 

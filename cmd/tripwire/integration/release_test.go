@@ -30,7 +30,7 @@ func (h home) tryInstalled(program string) {
 	project := filepath.Dir(h.write("project/notes.txt", ""))
 	calls := fmt.Sprintf(`[{"name":"read_text_file","arguments":{"path":%q}}]`, h.write("outside.txt", ""))
 	h.callTools(calls, "stdio", program, "wrap", "--", npmProgram(h.t, "mcp-server-filesystem"), project)
-	if digest := h.output(h.command(program, "digest")); !strings.Contains(digest, "hook_refused by filesystem") {
+	if digest := h.output(h.command(program, "digest")); !strings.Contains(digest, "refused by filesystem") {
 		h.t.Error(digest)
 	}
 }

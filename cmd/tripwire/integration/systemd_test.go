@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -59,6 +60,8 @@ func startUserManager(t *testing.T, variables ...string) userManager {
 		UseCgroupFD: true, CgroupFD: int(newCgroup(t).Fd()),
 		Unshareflags: syscall.CLONE_NEWCGROUP, Pdeathsig: syscall.SIGKILL,
 	}
+	// Pdeathsig goes by the thread, and other tests end the threads that they have moved to a namespace.
+	runtime.LockOSThread()
 	if err := boot.Start(); err != nil {
 		t.Fatal(err)
 	}
