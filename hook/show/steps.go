@@ -25,8 +25,11 @@ func steps(row *events.Row, found host.Sighting) []string {
 		parts = append(parts, before(found.Before))
 	}
 	title := "The refused call"
-	if row.How == events.WentAround {
+	switch {
+	case row.How == events.WentAround:
 		title = "The call that got through"
+	case row.By == host.Withheld.By:
+		title = "The call that ran before a hook objected"
 	}
 	parts = append(parts, fmt.Sprintf("%s, to %s:\n%s", title, printable(found.Call.Tool), indented(arguments(found.Call.Arguments))))
 	if reason := strings.TrimSpace(found.Call.Reason); reason != "" {
