@@ -71,6 +71,15 @@ func (a *app) inbox() (digest.Inbox, error) {
 	return a.inboxOf(s), nil
 }
 
+// caughtUpInbox is for a digest: it has the refusals that no hook has followed yet.
+func (a *app) caughtUpInbox() (digest.Inbox, error) {
+	inbox, err := a.inbox()
+	if err == nil {
+		_ = host.CatchUp(context.Background(), a.recorder(), all.Hosts()) // What it cannot read is a warning in that digest.
+	}
+	return inbox, err
+}
+
 func (a *app) inboxOf(s *settings.Settings) digest.Inbox {
 	return digest.Inbox{Settings: s, Drill: drill.State(s).Notice, Program: a.program()}
 }

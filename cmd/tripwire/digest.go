@@ -16,7 +16,7 @@ It moves your own mark, and nobody else's. Run by an agent, it moves that host's
 		Example: "  tripwire digest --quiet --exit-code",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			inbox, err := a.inbox()
+			inbox, err := a.caughtUpInbox()
 			if err != nil {
 				return err
 			}

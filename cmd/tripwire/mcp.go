@@ -11,7 +11,7 @@ import (
 )
 
 func (a *app) mcpCommand() *cobra.Command {
-	server := mcpserver.Server{Inbox: a.inbox}
+	server := mcpserver.Server{Inbox: a.caughtUpInbox}
 	cmd := &cobra.Command{
 		Use:   "mcp",
 		Short: "Serve the tripwire_digest tool to a model, on stdio",

@@ -10,7 +10,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/agent-tripwire/tripwire/hook"
 	"github.com/agent-tripwire/tripwire/hook/events"
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 const (
@@ -20,6 +22,21 @@ const (
 	// firstWriteTimeout allows for a host whose first write lags behind a quick turn.
 	firstWriteTimeout = 300 * time.Millisecond
 )
+
+// CatchUp reads the session that each host last ran a hook for, if that was lately. Many
+// hosts run no hook after a refusal, and a digest must not say meanwhile that there was none.
+func CatchUp(ctx context.Context, recorder *hook.Recorder, hosts []*Host) (err error) {
+	s, _ := recorder.InForce()
+	for _, h := range hosts {
+		heard := h.activityPath(s, "heard")
+		if time.Since(store.StampOf(heard).Modified()) > atWorkFor {
+			continue
+		}
+		named, _ := store.Load[Transcripts](heard) // Without it, there is nothing to read.
+		err = errors.Join(err, newBatch(recorder).catchUp(ctx, h, Event{Transcripts: named}))
+	}
+	return err
+}
 
 // catchUp records what is new in the transcripts of an event's session.
 func (b *batch) catchUp(ctx context.Context, h *Host, event Event) error {
