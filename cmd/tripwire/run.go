@@ -51,7 +51,7 @@ Exits as the command did if that failed, and else with 3 if a row reached --fail
 			if a.homeFlag != "" {
 				_ = os.Setenv("TRIPWIRE_HOME", string(home)) // For all that runs beneath. The name is valid.
 			}
-			debug.SetGCPercent(25) // Most of the heap is buffers that last.
+			debug.SetGCPercent(10) // Most of the heap is buffers that last.
 			exit, result, err := agent.Run{
 				Command: command, Home: home, Hosts: all.Hosts(), Job: ci.Detect(),
 				Destinations: destinations, RowsPath: rowsPath, InboxOf: a.inboxOf, Stderr: a.stderr,
