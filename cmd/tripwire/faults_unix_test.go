@@ -210,7 +210,9 @@ func TestADiskThatIsFull(t *testing.T) {
 		cmd.Env = scratchEnv(s.dir)
 		return cmd
 	}
-	if warning := refuseThroughRelay(t, full("wrap -- cat")); strings.Count(warning, "\n") != 1 || !strings.Contains(warning, "could not be written") {
+	// Under -cover, the runtime ends by saying that the limit kept it from saving its counters.
+	warning, _, _ := strings.Cut(refuseThroughRelay(t, full("wrap -- cat")), "error: coverage")
+	if strings.Count(warning, "\n") != 1 || !strings.Contains(warning, "could not be written") {
 		t.Errorf("want one warning, got %q", warning)
 	}
 	if full("record --tool a --how timeout").Run() == nil {

@@ -52,6 +52,7 @@ func scratchEnv(dir string) []string {
 	return []string{
 		"HOME=" + dir, "USERPROFILE=" + dir, "TZ=UTC", "GORACE=atexit_sleep_ms=0",
 		"PATH=" + os.Getenv("PATH"), "SYSTEMROOT=" + os.Getenv("SYSTEMROOT"),
+		"GOCOVERDIR=" + os.Getenv("GOCOVERDIR"), // Under -cover, a binary without it warns on stderr.
 	}
 }
 
