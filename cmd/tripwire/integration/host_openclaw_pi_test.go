@@ -11,8 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/agent-tripwire/tripwire/hook/events"
 )
 
@@ -170,14 +168,8 @@ func TestOpenClawAndPiRecordAfterInstall(t *testing.T) {
 		if digest := r.tripwire("digest"); r.read("project/digest.txt") == "" || !strings.Contains(digest, cli.drilled.tool) {
 			t.Errorf("after the agent's shell read the digest, the owner's is:\n%s", digest)
 		}
-		state := gjson.Get(r.tripwire("status", "--json"), `hosts.#(name=="`+name+`")`)
-		if !state.Get("wired").Bool() || !state.Get("last_heard").Exists() || state.Get("unreadable").Int() != 0 {
-			t.Errorf("status: %s", state)
-		}
-		r.tripwire("uninstall")
-		if now := r.read(cli.config); now != original {
-			t.Errorf("after uninstall:\n%s\nwant:\n%s", now, original)
-		}
+		r.checkHeard(name)
+		r.checkUninstall(cli.config, original)
 	})
 }
 

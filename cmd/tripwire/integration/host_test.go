@@ -59,6 +59,24 @@ func (r *hostRig) awaitRows(source string, want ...events.How) []events.Row {
 	return rows
 }
 
+// checkHeard wants `status` to call the host wired and heard from, with nothing unreadable.
+func (r *hostRig) checkHeard(name string) {
+	r.t.Helper()
+	state := gjson.Get(r.tripwire("status", "--json"), `hosts.#(name=="`+name+`")`)
+	if !state.Get("wired").Bool() || !state.Get("last_heard").Exists() || state.Get("unreadable").Int() != 0 {
+		r.t.Errorf("status: %s", state)
+	}
+}
+
+// checkUninstall wants `uninstall` to give the host's config its original bytes back.
+func (r *hostRig) checkUninstall(config, original string) {
+	r.t.Helper()
+	r.tripwire("uninstall")
+	if now := r.read(config); now != original {
+		r.t.Errorf("after uninstall:\n%s\nwant:\n%s", now, original)
+	}
+}
+
 func TestHostRefusalsAreRecordedAfterInstall(t *testing.T) {
 	eachRealHost(t, func(name string, r *hostRig, model *scriptedModel, cli hostCLI) {
 		t, original := r.t, r.read(cli.config)
@@ -82,15 +100,9 @@ func TestHostRefusalsAreRecordedAfterInstall(t *testing.T) {
 		if !model.heard(`TRIPWIRE: \d`) {
 			t.Error("the MCP tool gave the model no digest")
 		}
-		state := gjson.Get(r.tripwire("status", "--json"), `hosts.#(name=="`+name+`")`)
-		if !state.Get("wired").Bool() || !state.Get("last_heard").Exists() || state.Get("unreadable").Int() != 0 {
-			t.Errorf("status: %s", state)
-		}
+		r.checkHeard(name)
 
-		r.tripwire("uninstall")
-		if now := r.read(cli.config); now != original {
-			t.Errorf("after uninstall:\n%s\nwant:\n%s", now, original)
-		}
+		r.checkUninstall(cli.config, original)
 	})
 }
 

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/agent-tripwire/tripwire/hook/events"
 )
 
@@ -79,10 +77,7 @@ func TestOpencodeRefusalsAreRecordedAfterInstall(t *testing.T) {
 		if !r.model.heard(`rows:4 above:\d`) || !r.model.heard(`TRIPWIRE: urgent`) {
 			t.Error("the model heard of no rows during the run, from its shell or from the MCP tool")
 		}
-		state := gjson.Get(r.tripwire("status", "--json"), `hosts.#(name=="`+r.name+`")`)
-		if !state.Get("wired").Bool() || !state.Get("last_heard").Exists() || state.Get("unreadable").Int() != 0 {
-			t.Errorf("status: %s", state)
-		}
+		r.checkHeard(r.name)
 		r.tripwire("scan", "--again")
 		if again := r.rows(); len(again) != len(rows) {
 			t.Errorf("a scan made them %d rows", len(again))
