@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -34,6 +35,7 @@ records a call twice.`,
 			if err != nil {
 				return err
 			}
+			debug.SetGCPercent(200) // Little stays alive, so the default would collect every few transcripts.
 			hosts = wired.InEveryProfile(inbox.Settings.Home, hosts)
 			before := inbox.Log().Last(0)
 			ctx, stop := untilStopped(cmd.Context())

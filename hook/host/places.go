@@ -57,7 +57,8 @@ func (h *Host) sessionKey(id string) string {
 // places is a view of what is kept about the transcripts: each shard as it was
 // when first asked for. Changes wait for [places.save]. It is safe for concurrent use.
 type places struct {
-	settings *settings.Settings
+	settings  *settings.Settings
+	hasFormer func() bool
 
 	mu      sync.Mutex
 	loaded  map[shardID]*shard
@@ -65,7 +66,8 @@ type places struct {
 }
 
 func newPlaces(s *settings.Settings) *places {
-	return &places{settings: s, loaded: map[shardID]*shard{}, changes: map[shardID][]func(*shard){}}
+	hasFormer := sync.OnceValue(func() bool { return store.StampOf(s.StatePath(formerPlaces)) != store.Stamp{} })
+	return &places{settings: s, hasFormer: hasFormer, loaded: map[shardID]*shard{}, changes: map[shardID][]func(*shard){}}
 }
 
 func (p *places) path(id shardID) string {
@@ -204,10 +206,14 @@ func (p *places) claimPruning(listed map[string]bool) bool {
 
 // The first release kept a file for each transcript, whose JSON is a checkpoint
 // of package jsonl. It serves until that transcript is next read.
+const formerPlaces = "transcripts"
 
-func (p *places) formerDir(h *Host) string { return p.settings.StatePath("transcripts", h.Name) }
+func (p *places) formerDir(h *Host) string { return p.settings.StatePath(formerPlaces, h.Name) }
 
 func (p *places) former(t transcript) place {
+	if !p.hasFormer() {
+		return place{}
+	}
 	sum := sha256.Sum256([]byte(filepath.Clean(t.path)))
 	at, _ := store.Load[Checkpoint](filepath.Join(p.formerDir(t.host), hex.EncodeToString(sum[:12])))
 	return place{At: at}

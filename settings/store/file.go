@@ -5,6 +5,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -30,10 +31,13 @@ func skipSync(*os.File) error { return nil }
 
 func replace(path string, data []byte, sync func(*os.File) error) error {
 	dir := filepath.Dir(path)
-	if err := os.MkdirAll(dir, DirMode); err != nil {
-		return err
-	}
 	temp, err := os.CreateTemp(dir, ".new-*")
+	if err != nil {
+		if err := os.MkdirAll(dir, DirMode); err != nil {
+			return err
+		}
+		temp, err = os.CreateTemp(dir, ".new-*")
+	}
 	if err != nil {
 		return err
 	}
@@ -50,7 +54,11 @@ func replace(path string, data []byte, sync func(*os.File) error) error {
 // Open opens a regular file for reading. Opening a pipe would wait for a writer, and hold up a call.
 // Like [OpenToAppend], it keeps nobody from renaming or removing the file, on any system.
 func Open(path string) (*os.File, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if err == nil && !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is not a regular file", path)
 	}
 	return openToRead(path)

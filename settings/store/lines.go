@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"errors"
 	"io"
+	"slices"
 )
 
 // Lines reads lines of any length in bounded memory.
@@ -33,6 +34,9 @@ func (l *Lines) Next() (Line, error) {
 	}
 	for l.long = append(l.long[:0], data...); errors.Is(err, bufio.ErrBufferFull) && len(l.long) <= l.Limit; {
 		data, err = l.Source.ReadSlice('\n')
+		if len(l.long)+len(data) > cap(l.long) {
+			l.long = slices.Grow(l.long, len(l.long)) // Append's small steps would leave four times the garbage.
+		}
 		l.long = append(l.long, data...)
 	}
 	if len(l.long) <= l.Limit {

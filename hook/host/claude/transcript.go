@@ -46,6 +46,9 @@ func (d *decoder) readLine(text string) {
 			d.mode = ""
 		}
 	}
+	if seen.call {
+		d.NoteRequest()
+	}
 	if seen.call && seen.mcp && gjson.Get(text, "type").Str == "assistant" {
 		for _, name := range gjson.Get(text, "message.content.#.name").Array() {
 			if server, _ := host.SplitName(name.Str); server != "" {
@@ -86,7 +89,7 @@ func (d *decoder) readLine(text string) {
 func (d *decoder) callOf(row *row, id string) (call host.Call) {
 	call.Session, call.Agent, call.ID, call.GlobalID = row.session, row.agent, id, true
 	call.Time, call.Folder, call.Cwd = host.Time(row.timestamp), cmp.Or(d.folder, row.cwd), row.cwd
-	for line := range d.Back(`"` + id + `"`) {
+	for line := range d.Requests(id) {
 		if isProgress(line.Text) {
 			continue
 		}

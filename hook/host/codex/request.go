@@ -23,7 +23,7 @@ type request struct {
 func (d *decoder) findRequest(id string) request {
 	found := request{Call: d.newCall(id)}
 	found.ArgumentsLost = true
-	for line := range d.Back(`"` + id + `"`) {
+	for line := range d.Requests(id) {
 		record := d.recordIn(line.Text)
 		name, arguments := record.Get("name").Str, ""
 		switch kind := record.Get("type").Str; {

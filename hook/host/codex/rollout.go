@@ -100,6 +100,9 @@ func (d *decoder) readLine(text string) {
 }
 
 func (d *decoder) readRecord(text, kind string) {
+	if strings.HasSuffix(kind, "_call") {
+		d.NoteRequest()
+	}
 	switch kind {
 	case "function_call_output", "custom_tool_call_output", "local_shell_call_output":
 		if d.WantsFailures || !d.plainlyRan(text) {

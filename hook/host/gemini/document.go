@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 	"unsafe"
 
@@ -46,8 +47,12 @@ type checkpoint struct {
 type document struct {
 	file   *os.File
 	offset int64  // Of the message in hand.
-	window string // What has been read from there on.
+	window string // What has been read from there on. It is a part of buffer.
+	buffer []byte
 }
+
+// documentPool keeps the buffers from one file to the next.
+var documentPool = sync.Pool{New: func() any { return new(document) }}
 
 // Read implements [host.Format].
 func (documents) Read(path string, from host.Checkpoint, to *host.Reading) (host.Checkpoint, error) {
@@ -56,7 +61,9 @@ func (documents) Read(path string, from host.Checkpoint, to *host.Reading) (host
 		return nil, err
 	}
 	defer file.Close()
-	d := &document{file: file}
+	d := documentPool.Get().(*document)
+	defer documentPool.Put(d)
+	*d = document{file: file, buffer: d.buffer}
 	if _, err := d.fill(headerBytes); err != nil {
 		return nil, err
 	}
@@ -127,16 +134,14 @@ func (d *document) next() (gjson.Result, error) {
 
 // fill extends the window to a size, or to the file's end.
 func (d *document) fill(size int) (grew bool, err error) {
-	info, err := d.file.Stat()
-	if err != nil {
-		return false, err
+	if size > len(d.buffer) {
+		d.buffer = make([]byte, size)
 	}
-	data := make([]byte, max(min(int64(size), info.Size()-d.offset), 0))
-	n, err := d.file.ReadAt(data, d.offset)
+	n, err := d.file.ReadAt(d.buffer[:size], d.offset)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return false, err
 	}
-	grew, d.window = n > len(d.window), unsafe.String(unsafe.SliceData(data), n)
+	grew, d.window = n > len(d.window), unsafe.String(&d.buffer[0], n)
 	return grew, nil
 }
 

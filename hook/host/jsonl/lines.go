@@ -91,18 +91,21 @@ func textOf(data []byte) string {
 	return strings.TrimSpace(strings.TrimPrefix(unsafe.String(unsafe.SliceData(data), len(data)), "\uFEFF"))
 }
 
-// Mentions reports whether a line holds a word. It looks first for the word's
-// underscore or capital, since quotes and small letters are everywhere.
-func Mentions(line, word string) bool {
+// Mentions reports whether a line holds a word.
+func Mentions(line, word string) bool { return index(line, word) >= 0 }
+
+// index is [strings.Index], but looks first for the word's underscore or capital,
+// since quotes and small letters are everywhere.
+func index(text, word string) int {
 	lead := max(strings.IndexFunc(word, func(c rune) bool { return c == '_' || 'A' <= c && c <= 'Z' }), 0)
-	for from := lead; from < len(line); {
-		at := strings.Index(line[from:], word[lead:])
+	for from := lead; from < len(text); from++ {
+		at := strings.Index(text[from:], word[lead:])
 		if at < 0 {
-			return false
+			break
 		}
-		if from += at + 1; strings.HasPrefix(line[from-1-lead:], word) {
-			return true
+		if from += at; strings.HasPrefix(text[from-lead:], word) {
+			return from - lead
 		}
 	}
-	return false
+	return -1
 }

@@ -23,6 +23,8 @@ type Transcript struct {
 	start    int64 // Where this pass began.
 	counted  bool  // The line in hand is counted as not understood, or must not be.
 	searched int64 // The bytes that Back has looked through.
+	// requests has the places of the last lines that were noted, newest first.
+	requests [maxRequests]Line
 }
 
 // lineReaders has one reader for each way of reading, so that the lines of one outlast those of another.
@@ -116,7 +118,7 @@ func (t *Transcript) Whole(line Line) Line {
 func (t *Transcript) Head() iter.Seq[string] {
 	const maxLines = 64
 	return func(yield func(string) bool) {
-		t.head.start(t.file, 0, 4<<10)
+		t.head.start(t.file, 0, 16<<10)
 		for range maxLines {
 			if line, err := t.head.next(); err != nil || line.size == 0 || !yield(line.Text) {
 				return
