@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -59,6 +60,7 @@ func (a *app) recordOne(refusal ingest.Refusal) error {
 }
 
 func (a *app) recordLines(defaults ingest.Refusal) error {
+	debug.SetGCPercent(200) // Little stays alive, so the default would collect every few hundred rows.
 	failed := false
 	err := ingest.Lines(a.observer(), a.stdin, defaults, func(err error) {
 		a.warn(err)

@@ -16,8 +16,8 @@ import (
 const (
 	maxLineBytes = 64 << 20
 	// A batch is the lines of one read.
-	batchBytes        = 16 << 10
-	maxBatchesWaiting = 40
+	batchBytes        = 64 << 10
+	maxBatchesWaiting = 10
 )
 
 // ErrLost means that rows could not be stored. The recorder has said why.
@@ -28,11 +28,11 @@ var ErrLost = errors.New("some rows could not be stored")
 func Lines(recorder *hook.Recorder, input io.Reader, defaults Refusal, bad func(error)) error {
 	batches, lost := make(chan []hook.Judged, maxBatchesWaiting), make(chan error)
 	go func() { lost <- storeAll(recorder, batches) }()
-	r := reader{recorder: recorder, defaults: defaults, keys: map[string]Key{}}
+	r := reader{recorder: recorder, input: input, batches: batches, defaults: defaults, keys: map[string]Key{}}
 	for _, key := range Keys() {
 		r.keys[key.Name] = key
 	}
-	err := r.judgeAll(input, bad, batches)
+	err := r.judgeAll(bad)
 	close(batches)
 	return cmp.Or(err, <-lost)
 }
@@ -54,6 +54,8 @@ func storeAll(recorder *hook.Recorder, batches <-chan []hook.Judged) (lost error
 
 type reader struct {
 	recorder *hook.Recorder
+	input    io.Reader
+	batches  chan<- []hook.Judged
 	keys     map[string]Key
 	defaults Refusal
 
@@ -62,25 +64,29 @@ type reader struct {
 	unreadable int
 }
 
-func (r *reader) judgeAll(input io.Reader, bad func(error), batches chan<- []hook.Judged) error {
-	source := bufio.NewReaderSize(store.Text(input), batchBytes)
-	lines := store.Lines{Source: source, Limit: maxLineBytes}
-	for number, drained := 1, true; ; number++ {
+// Read first hands on what was judged, since a guard that pipes its log in must not wait for a batch to fill.
+func (r *reader) Read(into []byte) (int, error) {
+	r.handOn()
+	defer r.recorder.InForce() // The config may have changed while the input was idle.
+	return r.input.Read(into)
+}
+
+func (r *reader) handOn() {
+	if len(r.batch) > 0 {
+		r.batches <- r.batch
+	}
+	r.recorder.Lose(events.Unreadable, r.unreadable)
+	r.batch, r.unreadable = make([]hook.Judged, 0, len(r.batch)), 0
+}
+
+func (r *reader) judgeAll(bad func(error)) error {
+	defer r.handOn()
+	lines := store.Lines{Source: bufio.NewReader(store.Text(bufio.NewReaderSize(r, batchBytes))), Limit: maxLineBytes}
+	for number := 1; ; number++ {
 		line, err := lines.Next()
-		if drained {
-			r.recorder.InForce() // The config may have changed while the input was idle.
-		}
 		if err := r.judge(line); err != nil {
 			bad(fmt.Errorf("line %d: %w", number, err))
 			r.unreadable++
-		}
-		// A guard that pipes its log in must not wait for a batch to fill.
-		waiting, _ := source.Peek(source.Buffered())
-		drained = bytes.IndexByte(waiting, '\n') < 0
-		if drained {
-			batches <- r.batch
-			r.recorder.Lose(events.Unreadable, r.unreadable)
-			r.batch, r.unreadable = make([]hook.Judged, 0, len(r.batch)), 0
 		}
 		if errors.Is(err, io.EOF) {
 			return nil
