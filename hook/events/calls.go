@@ -7,16 +7,17 @@ import (
 	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
-// CallIndex is the set of calls that have a row.
+// CallIndex is the set of calls that have a row. They are kept in two
+// generations, and go some time after their rows.
 //
-// A transcript can be read again years after retention took its rows, so the
-// calls that were found in one are kept for good. All others, which can come in
-// floods, are kept in two generations, and go some time after their rows.
-type CallIndex struct{ lasting, recent, older keyTable }
+// A transcript can be read again years after retention took its rows, so the calls
+// that were found in one have generations of their own: see [Era].
+type CallIndex struct{ lasting, retired, recent, older keyTable }
 
-// The files of the three tables, and the one that says at which seq the recent table began.
+// The files of the four tables, and the one that says at which seq the recent table began.
 const (
 	lastingCalls     = "calls"
+	retiredCalls     = "calls-retired"
 	recentCalls      = "calls-recent"
 	olderCalls       = "calls-older"
 	recentCallsStart = "calls-recent.json"
@@ -33,13 +34,20 @@ func (l *Log) Calls() *CallIndex {
 func (x *CallIndex) open(l *Log, flag int) error {
 	return errors.Join(
 		x.lasting.open(l.settings.StatePath(lastingCalls), flag),
+		x.retired.open(l.settings.StatePath(retiredCalls), flag),
 		x.recent.open(l.settings.StatePath(recentCalls), flag),
 		x.older.open(l.settings.StatePath(olderCalls), flag))
 }
 
 // Close lets go of the index's files.
 func (x *CallIndex) Close() {
-	_, _, _ = x.lasting.file.Close(), x.recent.file.Close(), x.older.file.Close()
+	for _, table := range x.tables() {
+		_ = table.file.Close()
+	}
+}
+
+func (x *CallIndex) tables() [4]*keyTable {
+	return [...]*keyTable{&x.recent, &x.lasting, &x.older, &x.retired}
 }
 
 // Has reports whether the log is known to have a row for a call.
@@ -49,7 +57,7 @@ func (x *CallIndex) Has(key CallKey) bool {
 }
 
 func (x *CallIndex) find(key CallKey) (bool, error) {
-	for _, table := range [...]*keyTable{&x.recent, &x.lasting, &x.older} {
+	for _, table := range x.tables() {
 		if found, _, err := table.find(key); found || err != nil {
 			return found, err
 		}
@@ -81,20 +89,24 @@ func (x *CallIndex) claim(id string, observer Observer) (bool, error) {
 func (w *writer) pruneCalls() error {
 	path := w.log.settings.StatePath
 	start, _ := store.Load[uint64](path(recentCallsStart)) // The first generation has no such file.
-	if w.tip.First <= max(start, 1) || w.calls.recent.file == nil {
+	if w.tip.First <= max(start, 1) {
 		return nil
 	}
 	if err := store.Save(path(recentCallsStart), w.tip.Seq+1); err != nil {
 		return err
 	}
+	hasLasting := w.calls.lasting.file != nil || w.calls.retired.file != nil
 	w.calls.Close()
 	_ = os.Rename(path(recentCalls), path(olderCalls)) // If it fails, the generation only lasts longer.
+	if hasLasting {
+		w.log.beginEra()
+	}
 	return w.calls.open(w.log, os.O_RDWR)
 }
 
 // forgetCalls empties the index.
 func (l *Log) forgetCalls() {
-	for _, name := range [...]string{lastingCalls, recentCalls, olderCalls, recentCallsStart} {
+	for _, name := range [...]string{lastingCalls, retiredCalls, recentCalls, olderCalls, recentCallsStart} {
 		_ = os.Remove(l.settings.StatePath(name))
 	}
 }

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	firstBlockBytes = 2 << 10 // Most reads want one row, or a few.
+	firstBlockBytes = 1 << 10 // Most reads want one row, or a few.
 	blockBytes      = 128 << 10
 	maxLineBytes    = 32 << 20 // A real row is under 2 KiB.
 	blocksInFlight  = 4
@@ -43,6 +43,7 @@ func (v *view) lines(from place) iter.Seq2[*line, error] {
 	return func(yield func(*line, error) bool) {
 		var ahead []chan []line
 		var spare []line
+		large := 0
 		drain := func(keep int) bool {
 			for ; len(ahead) > keep; ahead = ahead[1:] {
 				spare = <-ahead[0]
@@ -62,7 +63,9 @@ func (v *view) lines(from place) iter.Seq2[*line, error] {
 			parsed, into, keep := make(chan []line, 1), spare[:0], 0
 			ahead, spare = append(ahead, parsed), nil
 			if len(b.data) > blockBytes/2 && len(b.data) <= blockBytes {
-				keep = blocksInFlight
+				// What is read ahead is wasted if the reader stops, so it grows with what the reader took.
+				large++
+				keep = min(large/2, blocksInFlight)
 				go func() { parsed <- b.parse(into) }()
 			} else {
 				parsed <- b.parse(into)
@@ -110,7 +113,7 @@ func (v *view) blocks(from place) iter.Seq2[block, error] {
 				return false
 			}
 			defer release()
-			for end := v.files[at.file].info.Size(); at.offset < end; size = min(size*4, blockBytes) {
+			for end := v.files[at.file].info.Size(); at.offset < end; size = min(size*2, blockBytes) {
 				data, next, err := readLines(file, at.offset, end, size)
 				if !yield(block{at, data}, err) || err != nil {
 					return false

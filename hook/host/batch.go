@@ -83,6 +83,10 @@ func (b *batch) read(ctx context.Context, s span) {
 	if ctx.Err() != nil {
 		return
 	}
+	s.to = s.from
+	if s.from.At == nil {
+		s.to.Revision, s.to.Era = s.host.Store.Revision, b.places.era()
+	}
 	refused, nameless := map[string][]barrier{}, 0
 	var failures hook.Unexplained
 	result := Reading{HookCwd: b.hookCwd, WantsFailures: b.settings.RecordErrors, visit: func(call *Call, at Position) bool {
@@ -109,11 +113,7 @@ func (b *batch) read(ctx context.Context, s span) {
 		}
 		return
 	}
-	s.to = place{At: result.next, Version: s.version, Revision: s.from.Revision}
-	if s.from.At == nil {
-		s.to.Revision = s.host.Store.Revision
-	}
-	if ctx.Err() != nil {
+	if s.to.At, s.to.Version = result.next, s.version; ctx.Err() != nil {
 		s.to.Version = 0
 	}
 	s.sessions, s.refused, s.unread, s.bytes = result.sessions, refused, result.unread+nameless, result.bytes

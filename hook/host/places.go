@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/settings"
 	"github.com/agent-tripwire/tripwire/settings/store"
 )
@@ -25,6 +26,8 @@ type place struct {
 	Version version `json:"v,omitempty"`
 	// Revision is the [Store.Revision] that read it from its start.
 	Revision int `json:"r,omitempty"`
+	// Era is that of the log's index when it was.
+	Era events.Era `json:"e,omitempty"`
 }
 
 // session is what is kept of a session that had a refusal, or that an adapter made a note on.
@@ -47,6 +50,8 @@ type shard struct {
 
 type shardID uint8
 
+const shardCount = 256
+
 func shardOf(key string) shardID { return shardID(crc32.ChecksumIEEE([]byte(key))) }
 
 func (h *Host) sessionKey(id string) string {
@@ -59,6 +64,8 @@ func (h *Host) sessionKey(id string) string {
 type places struct {
 	settings  *settings.Settings
 	hasFormer func() bool
+	// era stays as it was when first asked for, which is before any reading that it stands for.
+	era func() events.Era
 
 	mu      sync.Mutex
 	loaded  map[shardID]*shard
@@ -67,7 +74,10 @@ type places struct {
 
 func newPlaces(s *settings.Settings) *places {
 	hasFormer := sync.OnceValue(func() bool { return store.StampOf(s.StatePath(formerPlaces)) != store.Stamp{} })
-	return &places{settings: s, hasFormer: hasFormer, loaded: map[shardID]*shard{}, changes: map[shardID][]func(*shard){}}
+	return &places{
+		settings: s, hasFormer: hasFormer, era: sync.OnceValue(events.Open(s).Era),
+		loaded: map[shardID]*shard{}, changes: map[shardID][]func(*shard){},
+	}
 }
 
 func (p *places) path(id shardID) string {
@@ -101,6 +111,11 @@ func (p *places) shard(id shardID) *shard {
 func (p *places) transcript(path string) (place, bool) {
 	found, ok := p.shard(shardOf(path)).Transcripts[path]
 	return found, ok
+}
+
+// isOutdated reports whether a transcript must be read again from its start.
+func (p *places) isOutdated(t transcript, at place) bool {
+	return at.Revision < t.host.Store.Revision || at.Era < p.era()
 }
 
 func (p *places) session(key string) session { return p.shard(shardOf(key)).Sessions[key] }
@@ -156,52 +171,6 @@ func (p *places) saveShard(id shardID) error {
 	}
 	_ = os.Remove(p.path(id))
 	return nil
-}
-
-// prune queues the removal of all that is kept about deleted transcripts. Those in listed exist.
-func (p *places) prune(listed map[string]bool) {
-	const keepNotes = 7 * 24 * time.Hour
-	if !p.claimPruning(listed) {
-		return
-	}
-	exists := func(path string) bool { return listed[path] || !isGone(path) }
-	for id := range 256 {
-		s := p.shard(shardID(id))
-		for path := range s.Transcripts {
-			if !exists(path) {
-				p.change(path, func(s *shard) { delete(s.Transcripts, path) })
-			}
-		}
-		for dir := range s.Subagents {
-			if !exists(dir) {
-				p.change(dir, func(s *shard) { delete(s.Subagents, dir) })
-			}
-		}
-		for key, kept := range s.Sessions {
-			if time.Since(kept.Noted) > keepNotes && !slices.ContainsFunc(kept.Paths, exists) {
-				p.change(key, func(s *shard) { delete(s.Sessions, key) })
-			}
-		}
-	}
-}
-
-// claimPruning reports true once a day for the same transcripts. Pruning loads every
-// shard, which a scan of a few files that hold many sessions otherwise need not.
-func (p *places) claimPruning(listed map[string]bool) bool {
-	now := crc32.ChecksumIEEE([]byte(time.Now().Format(time.DateOnly)))
-	for path := range listed {
-		now += crc32.ChecksumIEEE([]byte(path))
-	}
-	path := p.settings.StatePath("places", "pruned")
-	if len(listed) == 0 {
-		_ = os.Remove(path)
-		return true
-	}
-	last, _ := store.Load[uint32](path)
-	if last != now {
-		_ = store.SaveCache(path, now) // Without it, the next scan prunes too.
-	}
-	return last != now
 }
 
 // The first release kept a file for each transcript, whose JSON is a checkpoint

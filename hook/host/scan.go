@@ -53,7 +53,10 @@ type scanRun struct {
 	tops     map[*Host][]folder
 	listings map[*Host]listing
 	all      []transcript // Oldest first.
-	fresh    map[string]bool
+	// unsettled are those in the shards that are not as the last scan left them.
+	unsettled    []transcript
+	last, listed settled
+	fresh        map[string]bool
 }
 
 func (r *scanRun) list(hosts []*Host) {
@@ -70,11 +73,16 @@ func (r *scanRun) list(hosts []*Host) {
 		r.all = append(r.all, r.strays(h, tops)...)
 	}
 	slices.SortFunc(r.all, func(a, b transcript) int { return a.modified.Compare(b.modified) })
-	r.Transcripts = len(r.all)
+	r.Transcripts, r.last, r.listed = len(r.all), r.places.loadSettled(), r.places.settledAs(r.all)
+	for _, t := range r.all {
+		if !r.last.covers(shardOf(t.path), &r.listed) {
+			r.unsettled = append(r.unsettled, t)
+		}
+	}
 }
 
 func (r *scanRun) readChanged(ctx context.Context) error {
-	r.readEach(ctx, slices.DeleteFunc(slices.Clone(r.all), r.isRead), r.readNew)
+	r.readEach(ctx, slices.DeleteFunc(slices.Clone(r.unsettled), r.isRead), r.readNew)
 	r.fresh = map[string]bool{}
 	for _, s := range r.spans {
 		r.fresh[s.path] = s.from.At == nil
@@ -82,12 +90,16 @@ func (r *scanRun) readChanged(ctx context.Context) error {
 	return r.commit()
 }
 
-// outdated returns the transcripts that an earlier revision has read, or with
-// all, every one that this run did not read from its start.
+// outdated returns the transcripts that must be read again, or with all, every
+// one that this run did not read from its start.
 func (r *scanRun) outdated(all bool) []transcript {
-	return slices.DeleteFunc(slices.Clone(r.all), func(t transcript) bool {
+	among := r.unsettled
+	if all {
+		among = r.all
+	}
+	return slices.DeleteFunc(slices.Clone(among), func(t transcript) bool {
 		at, known := r.places.transcript(t.path)
-		return !known || r.fresh[t.path] || !all && at.Revision >= t.host.Store.Revision
+		return !known || r.fresh[t.path] || !all && !r.places.isOutdated(t, at)
 	})
 }
 
@@ -137,6 +149,33 @@ func (r *scanRun) finish(ctx context.Context) error {
 		r.withdrawMended(h, tops, listed)
 		r.places.removeFormer(h)
 	}
-	r.places.prune(listed)
-	return errors.Join(troubles, r.places.save())
+	if r.shouldPrune(listed) {
+		r.places.prune(listed)
+	}
+	return errors.Join(troubles, r.settle())
+}
+
+func (r *scanRun) shouldPrune(listed map[string]bool) bool {
+	due := r.last.isStale(&r.listed)
+	for id := 0; id < shardCount && !due; id++ {
+		due = !r.last.covers(shardID(id), &r.listed) && r.places.holdsDeleted(shardID(id), listed)
+	}
+	return due
+}
+
+// settle saves the places, and notes the shards in which nothing is left to read.
+func (r *scanRun) settle() error {
+	if err := r.places.save(); err != nil {
+		return err
+	}
+	now := r.listed
+	for _, t := range r.unsettled {
+		if at, _ := r.places.transcript(t.path); at.Version != t.version || r.places.isOutdated(t, at) {
+			now.Sums[shardOf(t.path)] = 0
+		}
+	}
+	if now != r.last {
+		r.places.saveSettled(now)
+	}
+	return nil
 }

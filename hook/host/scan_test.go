@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -12,12 +13,14 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/agent-tripwire/tripwire/hook"
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/hook/host"
 	"github.com/agent-tripwire/tripwire/hook/host/hosttest"
 	"github.com/agent-tripwire/tripwire/hook/host/jsonl"
 	"github.com/agent-tripwire/tripwire/hook/host/stdhook"
 	"github.com/agent-tripwire/tripwire/hook/skim"
+	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
 var (
@@ -138,6 +141,53 @@ func TestPlacesOfDeletedTranscriptsGo(t *testing.T) {
 	l.Scan()
 	if left, _ := filepath.Glob(l.Settings.StatePath("places", "*.json")); len(left) > 0 {
 		t.Errorf("%d files of places are left", len(left))
+	}
+}
+
+func TestCallsOfDeletedTranscriptsLeaveTheIndex(t *testing.T) {
+	l := newLab(t)
+	l.Check(store.Replace(l.Settings.Home.ConfigPath(), []byte(`{"retention": {"max_file_mb": 1, "max_files": 2}}`)))
+	// turnRetention has retention take every row that there is, twice.
+	turnRetention := func() {
+		flood := hook.Call{Observer: events.ByRecord, Finding: host.BlockedEarly}
+		l.Recorder.Record(slices.Repeat([]hook.Call{flood}, 20_000)...)
+	}
+	l.refuse("kept.jsonl", "kept")
+	l.refuse("deleted.jsonl", "deleted")
+	l.Scan()
+	l.Check(os.Remove(filepath.Join(l.dir, "deleted.jsonl")))
+	for range 3 {
+		turnRetention()
+		if done := l.Scan(); done.Rows != 0 {
+			t.Fatalf("a row came back: %+v", done)
+		}
+	}
+	turnRetention()
+	turnRetention() // With no scan between, nothing may be forgotten.
+
+	l.refuse("deleted.jsonl", "deleted")
+	done, err := host.Scan{Recorder: l.Recorder, Hosts: []*host.Host{l.Host}, Again: true}.Run(t.Context())
+	if rows := l.Rows(); err != nil || done.Rows != 1 || rows[len(rows)-1].Call != "deleted" {
+		t.Errorf("only the deleted transcript's call should be new: %+v, %v", done, err)
+	}
+}
+
+func TestRescanLoadsOnlyThePlacesOfWhatChanged(t *testing.T) {
+	const count = 20
+	l := newLab(t)
+	for i := range count {
+		l.refuse(fmt.Sprint(i, ".jsonl"), "c1")
+	}
+	l.Scan()
+	// With its place gone, a transcript is read again if that place is looked for.
+	shards, _ := filepath.Glob(l.Settings.StatePath("places", "*.json"))
+	for _, path := range shards {
+		l.Check(os.Remove(path))
+	}
+	l.refuse("0.jsonl", "c2")
+	l.opened = nil
+	if done := l.Scan(); done.Rows != 1 || len(l.opened) > count/2 {
+		t.Errorf("it read %q: %+v", l.opened, done)
 	}
 }
 
