@@ -234,11 +234,11 @@ func (d *Digest) nextStep() string {
 	case g.How == events.Drill:
 		return ""
 	case g.Level == triage.Routine:
-		return fmt.Sprintf("A line's rows and sessions: %s log --like %d", d.program, g.Seq)
+		return fmt.Sprintf("All rows of one kind: %s log --like %d", d.program, g.Seq)
 	case g.Reason == triage.Rising && !g.Aim.Sensitive():
 		return fmt.Sprintf("Look: %[1]s log --like %[2]d. Expected? %[1]s mute %[2]d", d.program, g.Seq)
 	case slices.ContainsFunc(d.news.Groups, func(g *Group) bool { return g.MoreSessions }):
-		return fmt.Sprintf("Look: %[1]s show %[2]d. A line's rows and sessions: %[1]s log --like %[2]d", d.program, g.Seq)
+		return fmt.Sprintf("Look: %[1]s show %[2]d. All rows of its kind: %[1]s log --like %[2]d", d.program, g.Seq)
 	default:
 		return fmt.Sprintf("Look: %s show %d", d.program, g.Seq)
 	}

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/agent-tripwire/tripwire/digest/listing"
 	"github.com/agent-tripwire/tripwire/drill"
 )
 
@@ -40,16 +40,17 @@ no switch. Exits 1 if a stage broke.`,
 }
 
 func (a *app) drillOnCommand() *cobra.Command {
-	var length time.Duration
+	var term string
 	cmd := &cobra.Command{
 		Use:   "on TOOL",
 		Short: "Refuse one tool, in every relay and host, until the time is up",
 		Long: `Refuse every call of one tool, in any letter case, so that you can see a real
 agent's refusal reach you. It takes effect in relays and hosts that are running.`,
 		Example: "  tripwire drill on WebFetch --for 5m",
-		Args:    cobra.ExactArgs(1),
+		Args:    oneArgument("the tool to refuse"),
 		RunE: func(_ *cobra.Command, args []string) error {
-			if length <= 0 || strings.TrimSpace(args[0]) == "" {
+			length, isLength := listing.ParseLength(term)
+			if !isLength || strings.TrimSpace(args[0]) == "" {
 				return usagef("name a tool, and a length such as --for 15m")
 			}
 			s, err := a.settings()
@@ -62,7 +63,7 @@ agent's refusal reach you. It takes effect in relays and hosts that are running.
 			return a.println(drill.State(s).Notice)
 		},
 	}
-	cmd.Flags().DurationVar(&length, "for", 15*time.Minute, "how long it lasts")
+	cmd.Flags().StringVar(&term, "for", "15m", "end it after this `length` of time")
 	return cmd
 }
 

@@ -72,3 +72,13 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) 
 type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// oneArgument is [cobra.ExactArgs] with an error that says what is wanted.
+func oneArgument(what string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return usagef("give one argument: %s", what)
+		}
+		return nil
+	}
+}

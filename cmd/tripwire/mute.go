@@ -112,7 +112,7 @@ func (a *app) unmuteCommand() *cobra.Command {
 		Use:     "unmute ID",
 		Short:   "End a mute",
 		Example: "  tripwire unmute 2",
-		Args:    cobra.ExactArgs(1),
+		Args:    oneArgument("the id of a mute, as `mute` lists it"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			id, err := strconv.Atoi(args[0])
 			if err != nil {

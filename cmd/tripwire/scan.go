@@ -43,7 +43,7 @@ records a call twice.`,
 			show, erase := a.scanProgress()
 			done, err := host.Scan{Recorder: a.recorder(), Hosts: hosts, Again: again, Progress: show}.Run(ctx)
 			erase()
-			fmt.Fprintln(a.stdout, a.scanSummary(done))
+			fmt.Fprintln(a.stdout, a.scanSummary(done, hosts))
 			if ctx.Err() != nil {
 				return errors.New("the scan was stopped; the next one goes on from here")
 			}
@@ -91,10 +91,13 @@ func (a *app) scanProgress() (show func(host.Progress), erase func()) {
 	return show, func() { fmt.Fprint(a.stderr, "\r", strings.Repeat(" ", len(shown)), "\r") }
 }
 
-func (a *app) scanSummary(done host.Progress) string {
+func (a *app) scanSummary(done host.Progress, hosts []*host.Host) string {
+	read := slices.DeleteFunc(slices.Clone(hosts), func(h *host.Host) bool { return len(h.Store.Formats) == 0 })
 	switch {
+	case len(read) == 0:
+		return fmt.Sprintf("%s keeps no transcripts that tripwire reads. Only its hooks record, after `%s install`.", hosts[0].Title, a.program())
 	case done.Transcripts == 0:
-		return "No transcripts found. If a host's folder is elsewhere, set its variable: " + strings.Join(all.FolderVariables(), ", ") + "."
+		return "No transcripts found. If a host's folder is elsewhere, set its variable: " + strings.Join(all.FolderVariables(read), ", ") + "."
 	case done.Rows == 0:
 		return fmt.Sprintf("No new refusals in %s.", events.Plural(done.Transcripts, "transcript"))
 	default:

@@ -130,6 +130,6 @@ func (a *app) service() (service.Service, install.Program, error) {
 	if err != nil {
 		return service.Service{}, program, err
 	}
-	watcher, err := service.For(runtime.GOOS, service.NewJob(program.Path, home, all.FolderVariables()))
+	watcher, err := service.For(runtime.GOOS, service.NewJob(program.Path, home, all.FolderVariables(all.Hosts())))
 	return watcher, program, err
 }

@@ -19,7 +19,7 @@ func (a *app) showCommand() *cobra.Command {
 session. On a terminal, and not under an agent, add the call itself, all that the
 guard said, and the calls just before. It stores nothing.`,
 		Example: "  tripwire show 118",
-		Args:    cobra.ExactArgs(1),
+		Args:    oneArgument("the seq of a row, as an alert or `log` gives it"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			seq, err := strconv.ParseUint(args[0], 10, 64)
 			if err != nil {

@@ -76,6 +76,9 @@ func parseTime(text string, now time.Time) (Period, error) {
 
 // ParseLength reads a length of time above zero, such as "90m" or "7d".
 func ParseLength(text string) (time.Duration, bool) {
+	if length, err := time.ParseDuration(text); err == nil {
+		return length, length > 0
+	}
 	length, ok := parseAge(strings.ToUpper(text))
 	return length, ok && length > 0 && !strings.HasPrefix(text, "-")
 }

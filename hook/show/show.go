@@ -68,6 +68,8 @@ func (p Page) whyNotFound(row *events.Row, h *host.Host) string {
 		why = h.Title + " keeps no transcript that tripwire reads, so the call cannot be shown."
 	case h != nil:
 		why = fmt.Sprintf("The transcript is gone: %s has deleted or rewound it, or never saved this call.", h.Title)
+	case row.How == events.Drill && row.Observer() == events.ByRelay:
+		why = "The drill refused this call in a relay, which keeps no transcript."
 	case row.Observer() == events.ByRelay:
 		why = "This row came from a relay, which keeps no transcript. Look in the history of the agent that called " + row.Source + "."
 	case row.Observer() == events.ByRecord:

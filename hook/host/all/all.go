@@ -66,10 +66,10 @@ func AgentAbove() (name string, ok bool) {
 	return "agent", os.Getenv("AI_AGENT") != ""
 }
 
-// FolderVariables returns the names of the environment variables that move the hosts' folders.
-func FolderVariables() []string {
+// FolderVariables returns the names of the environment variables that move some hosts' folders.
+func FolderVariables(hosts []*host.Host) []string {
 	var names []string
-	for _, h := range Hosts() {
+	for _, h := range hosts {
 		for _, name := range h.Variables() {
 			if !slices.Contains(names, name) {
 				names = append(names, name)
