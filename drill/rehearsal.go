@@ -184,12 +184,15 @@ func (r *rehearsal) message() notify.Message {
 
 // conclusion says what still stands between a real agent's refusal and the owner.
 func conclusion(inbox digest.Inbox, program string) string {
-	s, text := inbox.Settings, "The alarm works."
-	if len(s.Notify) == 0 {
+	s, text, report := inbox.Settings, "The alarm works.", health.Check(inbox)
+	switch {
+	case len(s.Notify) == 0:
 		text = fmt.Sprintf("The alarm works as far as `%s digest`. To be told, add a destination under \"notify\" in %s.", program, s.Home.ConfigPath())
+	case report.Watcher.Missing:
+		text = "The drill passed, but a real refusal would not be sent to you yet."
 	}
-	for _, problem := range health.Check(inbox).Problems {
-		text += fmt.Sprintf("\nBut %s\n    fix: %s", problem.What, problem.Fix)
+	for _, problem := range report.Problems {
+		text += fmt.Sprintf("\nPROBLEM: %s\n    fix: %s", problem.What, problem.Fix)
 	}
 	return text
 }

@@ -137,6 +137,17 @@ func TestAStoryKeepsTheOrderOfItsCalls(t *testing.T) {
 	}
 }
 
+func TestOnlyWhatWasFollowedIsSaidToHaveHeld(t *testing.T) {
+	for observer, want := range map[events.Observer]string{events.ByTranscript: ">Held<", events.ByHook: ">Not followed<"} {
+		p := pageOf(t, listing.Query{}, now, 1, func(i int) events.Row {
+			return events.Row{ID: observer.ID(0), Time: secondsIn(i), Aim: events.Credentials, How: events.HookRefused}
+		})
+		if !strings.Contains(p.text, want) {
+			t.Errorf("the page of a row by %q lacks %s", observer, want)
+		}
+	}
+}
+
 func TestAFilterCannotMakeARefusalHold(t *testing.T) {
 	p := pageOf(t, listing.Query{Tools: []string{"Read"}}, now, 2, func(i int) events.Row {
 		return events.Row{Time: secondsIn(i), Session: "s", Aim: events.Credentials, Tool: []string{"Read", "Bash"}[i], How: []events.How{events.HookRefused, events.WentAround}[i]}

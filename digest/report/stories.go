@@ -43,6 +43,8 @@ type story struct {
 	Rows int
 	// Breached is set if a call went around a refusal, even one that the filter hides.
 	Breached bool
+	// Followed is set unless only hooks told of it, which do not show a way around.
+	Followed bool
 }
 
 // stories has the weightiest incidents.
@@ -66,6 +68,7 @@ func (s *stories) open(e entry) {
 	told.Late = told.Late && e.period != thisPeriod // In a long log, this week comes first.
 	told.Add(e.Row, e.verdict)
 	told.Urgent.add(e.Time)
+	told.Followed = told.Followed || e.Observer() != events.ByHook
 }
 
 // keepWeightiest returns the stories that are left, in order.

@@ -70,8 +70,9 @@ func (r *Report) Text() string {
 	if r.Healthy {
 		text.WriteString("\nhealthy")
 	}
-	if r.Healthy && r.Log.Head.Seq == 0 && !slices.ContainsFunc(r.Hosts, func(h Host) bool { return h.Wired }) {
-		fmt.Fprintf(&text, ", but no host is wired and nothing was ever recorded. Unless a relay is in place, run %s.", r.command("install"))
+	// With rows and no host at all, the owner is known to record in some other way.
+	if r.Healthy && (r.Log.Head.Seq == 0 || len(r.Hosts) > 0) && !slices.ContainsFunc(r.Hosts, func(h Host) bool { return h.Wired }) {
+		fmt.Fprintf(&text, ", but no host is wired. Unless a relay is in place, run %s.", r.command("install"))
 	}
 	return text.String()
 }

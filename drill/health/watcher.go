@@ -26,6 +26,8 @@ type Watcher struct {
 	NextRun    time.Time `json:"next_run,omitzero"`
 	Verified   time.Time `json:"verified,omitzero"`
 	LastNotify time.Time `json:"last_notify,omitzero"`
+	// Missing means that there is something to send to, and nothing that sends.
+	Missing bool `json:"-"`
 }
 
 func (r *Report) checkWatcher(s *settings.Settings) {
@@ -68,6 +70,7 @@ func (r *Report) checkWithoutWatcher(s *settings.Settings, state watch.State, ti
 	// A pass from before the watcher's time is no sign of a cron job.
 	recent := time.Since(last) < cronTimeout || time.Since(timetable.Next(last)) < time.Hour
 	if cron := last.After(state.Started) && recent; !cron && (len(s.Notify) > 0 || s.HeartbeatURL != "") {
+		r.Watcher.Missing = true
 		r.problem("nothing is being sent: the watcher is not running, and no cron job has run notify lately",
 			fmt.Sprintf("run %s, or %s, or have cron run %s", r.command("install service"), r.command("watch"), r.command("notify")))
 	}
