@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/agent-tripwire/tripwire/settings"
@@ -194,6 +195,26 @@ func TestRowsWaitInTheSpoolWhileTheLockIsHeld(t *testing.T) {
 	if seqs, faults := l.read(&Position{}); !slices.Equal(seqs, span(1, 3)) || faults != nil || l.spooled() != nil {
 		t.Errorf("got %v, %v", seqs, faults)
 	}
+}
+
+func TestRowsBehindAWriterAtWorkAreNotStuck(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newTestLog(t)
+		l.must(l.write(0, func(w *writer) error {
+			l.add(1)
+			backlog := make(chan Backlog)
+			go func() { backlog <- l.settle() }()
+			synctest.Wait()
+			_, _, err := w.append([]Entry{entry("")}, false)
+			if got := <-backlog; got.Rows != 0 {
+				t.Errorf("a false alarm: %v", got)
+			}
+			return err
+		}))
+		if seqs, faults := l.read(&Position{}); !slices.Equal(seqs, span(1, 2)) || faults != nil {
+			t.Errorf("got %v, %v", seqs, faults)
+		}
+	})
 }
 
 func TestAWriterKilledBeforeItSavedTheTip(t *testing.T) {

@@ -96,13 +96,18 @@ func (b Backlog) String() string {
 func (l *Log) settle() Backlog {
 	waiting := l.spooled()
 	timeout := readerTimeout
+	before, known := l.readTip()
 	if len(waiting) == 0 {
-		if t, known := l.readTip(); t.Size == l.liveSize() && (known || !l.isRegistered()) {
+		if before.Size == l.liveSize() && (known || !l.isRegistered()) {
 			return Backlog{}
 		}
 		timeout = 0 // A live writer is most likely at work.
 	}
 	backlog := Backlog{Cause: l.write(timeout, func(*writer) error { return nil })}
+	// While others keep the lock busy and the log grows, nothing is stuck: each of them empties the spool.
+	if after, _ := l.readTip(); errors.Is(backlog.Cause, store.ErrBusy) && after.Seq > before.Seq {
+		return Backlog{}
+	}
 	for _, path := range waiting {
 		entries, _ := readSpoolFile(path) // Normally it is gone by now.
 		backlog.Rows += len(entries)
