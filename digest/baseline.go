@@ -21,8 +21,12 @@ func (in Inbox) baselinePath(reader Reader) string {
 	return in.Settings.StatePath("baselines", string(reader))
 }
 
-// unmarked owns the baseline of all who read the newest rows without a mark.
-const unmarked Reader = "unmarked"
+// The baselines of those who have no mark. A baseline cannot go back, so those who
+// start before the newest rows do not share one with those who start after them.
+const (
+	unmarked Reader = "unmarked"
+	peeking  Reader = "peeking"
+)
 
 // engineAt returns an engine that has seen the rows up to a position, and
 // whether that took reading some. Where those rows cannot be found it returns

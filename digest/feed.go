@@ -28,6 +28,7 @@ type Feed struct {
 
 	engine   *triage.Engine // At the mark's position. Nil until a row needs it.
 	assessed bool           // Whether it is ahead of its baseline file.
+	baseline Reader         // Whose that is, for a feed with no reader.
 
 	ahead  lookAhead
 	rushed bool // Whether Held has an alert that must not wait for the rest of the backlog.
@@ -214,7 +215,7 @@ func (f *Feed) read(in Inbox, full func() bool, visit func(*events.Row, *triage.
 }
 
 func (f *Feed) startEngine(in Inbox, rules triage.Rules) {
-	owner := cmp.Or(f.reader, unmarked)
+	owner := cmp.Or(f.reader, f.baseline, unmarked)
 	engine, rebuilt := in.engineAt(owner, f.mark.Position, rules)
 	if f.engine = engine; rebuilt {
 		in.saveBaseline(owner, engine, f.mark.Position)

@@ -63,6 +63,35 @@ func TestMinLevelAndTheSummary(t *testing.T) {
 	}
 }
 
+func TestAMuteThatEndsBeforeItIsToldIsToldAsEnded(t *testing.T) {
+	in, feed := newTestInbox(t), NewFeed(Destination("phone"))
+	mute, err := in.Mute(t.Context(), triage.Mute{Kind: triage.Kind{Project: "api"}}, 0)
+	_, collectErr := feed.Collect(t.Context(), in.Inbox)
+	_, unmuteErr := in.Unmute(t.Context(), mute.ID)
+	if err := errors.Join(err, collectErr, unmuteErr); err != nil {
+		t.Fatal(err)
+	}
+	text := in.send(feed, "", OnSchedule)[0].Text()
+	if strings.Count(text, "MUTED") != 1 || !strings.Contains(text, "project api, ended") {
+		t.Error(text)
+	}
+}
+
+func TestPeekKeepsABaselineOfItsOwn(t *testing.T) {
+	in := newTestInbox(t)
+	row := refusedNow("a", "Bash", "", events.Timeout)
+	in.add(slices.Repeat([]events.Row{row}, 2*peekRows)...)
+	_, peekErr := in.Peek()
+	before := in.Log().Last(0)
+	in.add(row)
+	if _, err := in.Highlights(before); errors.Join(peekErr, err) != nil {
+		t.Fatal(peekErr, err)
+	}
+	if _, at := in.loadBaseline(peeking, triage.Rules{}); at.Seq != peekRows {
+		t.Errorf("the next peek would start from seq %d", at.Seq)
+	}
+}
+
 func TestEveryRowIsToldOnceThroughOutagesRestartsAndMutes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		in, random := newTestInbox(t), rand.New(rand.NewPCG(1, 2))

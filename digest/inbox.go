@@ -67,6 +67,7 @@ const peekRows = 20
 // Peek returns the newest rows, read or not, and the warnings that last. It uses no mark.
 func (in Inbox) Peek() (*Digest, error) {
 	feed := NewFeedFrom(in, in.Log().Last(peekRows), nil)
+	feed.baseline = peeking
 	for _, warning := range slices.DeleteFunc(in.Log().Warnings(), func(w events.Warning) bool { return !w.Lasting }) {
 		feed.mark.Held.note(Note{WarningNote, warning.String()})
 	}

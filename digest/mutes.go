@@ -235,11 +235,12 @@ func (in Inbox) hearMutes(mark *Mark, now time.Time) (triage.Rules, []Note) {
 		return cmp.Or(trueFirst(a.InForce(now), b.InForce(now)), higherAim(a.Aim, b.Aim))
 	})
 	for _, mute := range mutes {
-		key, text := mute.fingerprint(), mute.Scope()+", "+mute.Term(now)
+		key, text, undo := mute.fingerprint(), mute.Scope()+", "+mute.Term(now), fmt.Sprintf(" unmute %d", mute.ID)
 		isNew := !slices.Contains(heard, key)
 		if mute.InForce(now) {
-			text += fmt.Sprintf(". Not yours? %s unmute %d", in.program(), mute.ID)
+			text += ". Not yours? " + in.program() + undo
 		} else {
+			mark.Held.reword(mute.Scope()+", ", undo, text) // It may have ended while its note waited.
 			key = ended + key
 			isNew = isNew && !slices.Contains(heard, key)
 		}

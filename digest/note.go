@@ -3,6 +3,7 @@ package digest
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/agent-tripwire/tripwire/hook/events"
 )
@@ -84,6 +85,15 @@ func (p *pile) note(notes ...Note) {
 			p.Notes[last] = note
 		} else {
 			p.Notes = append(p.Notes, note)
+		}
+	}
+}
+
+// reword gives a new text to the notes that start and end so.
+func (p *pile) reword(start, end, text string) {
+	for i, note := range p.Notes {
+		if strings.HasPrefix(note.Text, start) && strings.HasSuffix(note.Text, end) {
+			p.Notes[i].Text = text
 		}
 	}
 }
