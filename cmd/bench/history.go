@@ -112,6 +112,7 @@ func (b *bench) showOf(sessions int) func() time.Duration {
 	h := b.newHome()
 	for session := range sessions {
 		t := newTranscriber(session)
+		t.text = t.text[:100] // So that the call that is shown is as long in each home.
 		writeFile(t.path(h), func(w io.Writer) { t.turn(w, false); t.turn(w, true) })
 	}
 	wallTime(h.tripwire("scan"))

@@ -71,7 +71,7 @@ func build(program, source string) {
 	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	check(cmd.Run())
 	// A copy, as an installed program is. The linker's own file can cost a quarter more to start.
-	check(os.WriteFile(program, must(os.ReadFile(program+".linked")), 0o700))
+	check(exec.Command("cp", program+".linked", program).Run())
 }
 
 func check(err error) {
