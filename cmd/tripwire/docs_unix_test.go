@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"os"
 	"os/exec"
@@ -51,11 +52,23 @@ func TestTheDocsWork(t *testing.T) {
 }
 
 func checkLinks(t *testing.T, page, text string) {
-	for _, link := range regexp.MustCompile(`\]\(([\w./-]+)[)#]`).FindAllStringSubmatch(text, -1) {
-		if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
+	for _, link := range regexp.MustCompile(`\]\(([\w./-]*)(?:#([\w-]+))?\)`).FindAllStringSubmatch(text, -1) {
+		target := filepath.Join(filepath.Dir(page), cmp.Or(link[1], filepath.Base(page)))
+		if _, err := os.Stat(target); err != nil {
 			t.Error(err)
+		} else if link[2] != "" && !slices.Contains(anchorsOf(target), link[2]) {
+			t.Errorf("%s has no heading for #%s", target, link[2])
 		}
 	}
+}
+
+func anchorsOf(page string) (anchors []string) {
+	text, _ := os.ReadFile(page)
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(string(text), -1) {
+		words := regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(heading[1]), "")
+		anchors = append(anchors, strings.ReplaceAll(words, " ", "-"))
+	}
+	return anchors
 }
 
 type docShell struct{ scratch }
