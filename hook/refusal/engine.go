@@ -223,7 +223,7 @@ func (e *Engine) MayRefuse(call Call, start string) bool {
 		e.lastCovering.Store(covering)
 	}
 	return slices.ContainsFunc(covering.rules, func(r *rule) bool {
-		opening := r.opening()
+		opening := r.text.outline().opening
 		return strings.HasPrefix(start, opening[:min(len(opening), len(start))])
 	})
 }

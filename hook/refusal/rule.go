@@ -2,11 +2,8 @@ package refusal
 
 import (
 	"cmp"
-	"regexp"
-	"regexp/syntax"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -14,38 +11,20 @@ import (
 	"github.com/agent-tripwire/tripwire/settings"
 )
 
-// rule is a valid [settings.Rule]. Its patterns are compiled when first needed,
-// because a hook that finds no refusal should pay for none.
+// rule is a valid [settings.Rule].
 type rule struct {
 	settings.Rule
-	users   bool // It is from the config, so nothing is known of where it finds an id.
-	text    func() *regexp.Regexp
-	opening func() string
-	fields  []func() *regexp.Regexp
+	users  bool // It is from the config, so nothing is known of where it finds an id.
+	text   pattern
+	fields []pattern
 }
 
 func newRule(spec settings.Rule) *rule {
-	lazily := func(pattern string) func() *regexp.Regexp {
-		return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-	}
-	r := &rule{Rule: spec, text: lazily(spec.Text)}
-	r.opening = sync.OnceValue(func() string { return openingOf(spec.Text) })
+	r := &rule{Rule: spec, text: newPattern(spec.Text)}
 	for _, field := range spec.Fields {
-		r.fields = append(r.fields, lazily(`^(?s:`+cmp.Or(field.Is, ".*")+`)$`))
+		r.fields = append(r.fields, newPattern(`^(?s:`+cmp.Or(field.Is, ".*")+`)$`))
 	}
 	return r
-}
-
-// openingOf returns the text that everything a pattern matches must start with.
-func openingOf(pattern string) string {
-	parsed, err := syntax.Parse(pattern, syntax.Perl)
-	if err != nil || parsed.Op != syntax.OpConcat || parsed.Sub[0].Op != syntax.OpBeginText {
-		return ""
-	}
-	if first := parsed.Sub[1]; first.Op == syntax.OpLiteral && first.Flags&syntax.FoldCase == 0 {
-		return string(first.Rune)
-	}
-	return ""
 }
 
 func (r *rule) how() events.How {
@@ -72,7 +51,7 @@ func (r *rule) match(call Call, answer Answer, text string, args *arguments) (ev
 	if !answer.Failed && (!r.Unflagged || !r.tied() && strings.HasPrefix(answer.Data, "{")) {
 		return evidence{}, false
 	}
-	if !strings.HasPrefix(text, r.opening()) || !strings.Contains(text, r.Landmark) {
+	if !r.text.mayMatch(text) || !strings.Contains(text, r.Landmark) {
 		return evidence{}, false
 	}
 	document, ok := r.matchFields(answer)
@@ -104,7 +83,7 @@ func (r *rule) matchFields(answer Answer) (string, bool) {
 		for i, field := range r.Fields {
 			// Of a list, one element is enough.
 			holds = holds && slices.ContainsFunc(answer.lookUp(document, field.Path).Array(), func(value gjson.Result) bool {
-				return r.fields[i]().MatchString(value.String())
+				return r.fields[i].compiled().MatchString(value.String())
 			})
 		}
 		if holds {
@@ -116,9 +95,9 @@ func (r *rule) matchFields(answer Answer) (string, bool) {
 
 func (r *rule) matchText(call Call, text string, args *arguments) (evidence, bool) {
 	const maxTries = 50
-	for _, span := range r.text().FindAllStringSubmatchIndex(text, maxTries) {
+	for _, span := range r.text.compiled().FindAllStringSubmatchIndex(text, maxTries) {
 		// What opens an answer is the guard's. Further on, it may be quoting the call.
-		if span[0] > 0 && !slices.Contains(r.text().SubexpNames(), "argument") && args.echoed(text, span[0], span[1]) {
+		if span[0] > 0 && !slices.Contains(r.text.compiled().SubexpNames(), "argument") && args.echoed(text, span[0], span[1]) {
 			continue
 		}
 		if found, ok := r.readGroups(call, text, span, args); ok {
@@ -130,7 +109,7 @@ func (r *rule) matchText(call Call, text string, args *arguments) (evidence, boo
 }
 
 func (r *rule) readGroups(call Call, text string, span []int, args *arguments) (found evidence, ok bool) {
-	for i, name := range r.text().SubexpNames() {
+	for i, name := range r.text.compiled().SubexpNames() {
 		if span[2*i] < 0 {
 			continue
 		}
