@@ -123,6 +123,8 @@ func decode(row *events.Row, line []byte) (fault string) {
 		return "starts a JSON array"
 	case line[0] != '{':
 		return "is not JSON"
+	case bytes.Contains(line, []byte("}\r{")):
+		return "holds several rows, which end in CR where LF or CRLF is needed"
 	case !json.Valid(line) || row.UnmarshalJSON(line) != nil:
 		return "is cut short, or is not a whole JSON object"
 	}

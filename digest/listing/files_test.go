@@ -38,3 +38,10 @@ func TestFilesGiveEachRowOnceHoweverTheyWereSaved(t *testing.T) {
 		}
 	}
 }
+
+func TestAnExportWithOnlyCRsIsNamedAsSuch(t *testing.T) {
+	const row = `{"v":1,"seq":1,"id":"r1","ts":"2026-03-01T09:00:00.000Z","how":"timeout"}`
+	if _, err := ReadFiles([]string{Stdin}, strings.NewReader(row+"\r"+row+"\r")); err == nil || !strings.Contains(err.Error(), "end in CR") {
+		t.Error(err)
+	}
+}
