@@ -1,14 +1,15 @@
 // Package jsplugin is for the hosts that take a plugin in JavaScript, and run no
-// command themselves. The plugin only runs `tripwire hook`, through three functions:
+// command themselves. The plugin runs `tripwire hook` through four functions:
 //
-//	cue(() => payload)           // Returns at once.
-//	await ask(() => payload)     // The drill's refusal or its notice, or undefined.
-//	await answer(() => payload)  // The text to show for /tripwire.
+//	cue(() => payload)              // Returns at once.
+//	await ask(tool, () => payload)  // Before a call: the drill's refusal, or undefined.
+//	await greet(() => payload)      // At a session's start: the drill's notice, or undefined.
+//	await answer(() => payload)     // The text to show for /tripwire.
 //
-// None of them throws, prints or waits for long, whatever has become of the binary.
-// A payload has the fields of package stdhook. Its hook_event_name is PreToolUse or
-// SessionStart for ask, and PostToolUse, Dialog, Stop or SessionEnd for cue. That of answer
-// needs no name, and has the words after /tripwire as its prompt.
+// None of them throws or prints, whatever has become of the binary. Ask and greet read
+// the drill's switch themselves, and wait for the binary only while that is on.
+// A payload has the fields of package stdhook. Only that of cue needs a hook_event_name: PostToolUse,
+// Dialog, Stop or SessionEnd. That of answer has the words after /tripwire as its prompt.
 package jsplugin
 
 import (
@@ -22,15 +23,24 @@ import (
 	"github.com/agent-tripwire/tripwire/hook/skim"
 )
 
-//go:embed prelude.js
-var prelude string
+var (
+	//go:embed run.js
+	runLines string
+	//go:embed drill.js
+	drillLines string
+	//go:embed verbs.js
+	verbLines string
+)
 
-// File returns a plugin, as an ES module: the three functions, and then the host's own lines.
+// OldRisk is the [install.Wiring.OldRisk] of a plugin.
+const OldRisk = "a tripwire that hangs can hold up a call for 5 seconds"
+
+// File returns a plugin, as an ES module: the four functions, and then the host's own lines.
 func File(hook install.Call, lines string) install.HookFile {
 	return install.HookFile{Call: hook, Text: func(hook install.Call) string {
 		words, _ := json.Marshal(hook.Words()) // JSON is JavaScript.
 		// A checkout on Windows may have given the embedded files other line ends.
-		return strings.ReplaceAll(strings.Replace(prelude, "COMMAND", string(words), 1)+lines, "\r\n", "\n")
+		return strings.ReplaceAll(strings.Replace(runLines, "COMMAND", string(words), 1)+drillLines+verbLines+lines, "\r\n", "\n")
 	}}
 }
 

@@ -8,12 +8,12 @@ export default {
     })
 
     const started = (_, ctx) => {
-      ask(about(ctx, { hook_event_name: "SessionStart" })).then((text) => text && api.logger.warn(text)).catch(() => {})
+      greet(about(ctx)).then((text) => text && api.logger.warn(text)).catch(() => {})
     }
     api.on("gateway_start", started)
     api.on("session_start", started)
     api.on("before_tool_call", async (call, ctx) => {
-      const blockReason = await ask(about(ctx, { hook_event_name: "PreToolUse", tool_name: call.toolName, tool_use_id: call.toolCallId, tool_input: call.params }))
+      const blockReason = await ask(call.toolName, about(ctx, { tool_use_id: call.toolCallId, tool_input: call.params }))
       if (blockReason) return { block: true, blockReason }
     })
     api.on("after_tool_call", (call, ctx) => {

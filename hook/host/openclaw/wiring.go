@@ -40,6 +40,7 @@ func wire(site install.Site) install.Wiring {
 		Review:   func(install.Found) (install.Obstacles, error) { return review(config) },
 		FirstUse: "restart the gateway (`openclaw gateway restart`), unless it reloads its config by itself",
 		Note:     "In a chat with it, /tripwire shows what was refused.",
+		OldRisk:  jsplugin.OldRisk,
 	}
 }
 

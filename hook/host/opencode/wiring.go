@@ -29,6 +29,7 @@ func (p program) wire(site install.Site) install.Wiring {
 		},
 		FirstUse: "start " + string(p) + " again",
 		Note:     "In it, /tripwire shows what was refused.",
+		OldRisk:  jsplugin.OldRisk,
 	}
 }
 

@@ -6,10 +6,10 @@ export default (pi) => {
   const show = (ctx, text, level) => ctx.hasUI ? ctx.ui.notify(text, level) : console.error(text)
 
   pi.on("session_start", (_, ctx) => {
-    ask(about(ctx, { hook_event_name: "SessionStart" })).then((text) => text && show(ctx, text, "warning")).catch(() => {})
+    greet(about(ctx)).then((text) => text && show(ctx, text, "warning")).catch(() => {})
   })
   pi.on("tool_call", async (call, ctx) => {
-    const reason = await ask(about(ctx, { hook_event_name: "PreToolUse", tool_name: call.toolName, tool_use_id: call.toolCallId, tool_input: call.input }))
+    const reason = await ask(call.toolName, about(ctx, { tool_use_id: call.toolCallId, tool_input: call.input }))
     if (reason) return { block: true, reason }
   })
   pi.on("ui_prompt_start", (_, ctx) => { cue(about(ctx, { hook_event_name: "Dialog" })) })

@@ -20,6 +20,7 @@ func wire(site install.Site) install.Wiring {
 		},
 		FirstUse: "start pi again, or type /reload in it",
 		Note:     "In it, /tripwire shows what was refused.",
+		OldRisk:  jsplugin.OldRisk,
 	}
 }
 
