@@ -41,7 +41,8 @@ type Host struct {
 	// SessionOf, if it is set, returns the session that a process of the host is in, by its config folder.
 	SessionOf func(dir string, pid int) string
 
-	profiles []Profile // Set by In.
+	profiles   []Profile // Set by In.
+	configFile *string   // Set by WithConfigFile.
 }
 
 // IsAbove reports whether this process was started from the host's shell tool.

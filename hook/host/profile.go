@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 )
 
 // Folder says where a host keeps its config.
@@ -14,6 +15,8 @@ type Folder struct {
 	Parent         string // or this folder under it.
 	Variable       string // The environment variable that moves it.
 	ParentVariable string // Failing that, the one that takes the place of its parent.
+	FileVariable   string // The one that names its config file, if that can lie elsewhere.
+	File           string // That file's usual name in the folder.
 	OnWindows      string // Its name in %LOCALAPPDATA%, if that is its usual place there.
 }
 
@@ -24,9 +27,9 @@ type Profile string
 // Variable returns the name of the environment variable that moves the host's folder.
 func (h *Host) Variable() string { return cmp.Or(h.Folder.Variable, h.Folder.ParentVariable) }
 
-// Variables returns the names of all that move its folder or its store.
+// Variables returns the names of all that move its folder, its config file or its store.
 func (h *Host) Variables() []string {
-	names := append([]string{h.Folder.Variable, h.Folder.ParentVariable}, h.Store.Variables...)
+	names := append([]string{h.Folder.Variable, h.Folder.ParentVariable, h.Folder.FileVariable}, h.Store.Variables...)
 	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 
@@ -51,6 +54,34 @@ func (h *Host) Profile() Profile {
 		dir = full
 	}
 	return Profile(dir)
+}
+
+// WithConfigFile returns the host as it is with that [Host.ConfigFile], whatever the environment says.
+func (h *Host) WithConfigFile(path string) *Host {
+	moved := *h
+	moved.configFile = &path
+	return &moved
+}
+
+// ConfigFile returns the absolute path that the host's FileVariable names. It is empty for the usual file.
+func (h *Host) ConfigFile() string {
+	if h.configFile != nil {
+		return *h.configFile
+	}
+	path := strings.TrimSpace(os.Getenv(h.Folder.FileVariable))
+	if path == "" {
+		return ""
+	}
+	if user, err := os.UserHomeDir(); err == nil && strings.HasPrefix(filepath.ToSlash(path), "~/") {
+		path = filepath.Join(cmp.Or(os.Getenv(h.Folder.ParentVariable), user), path[1:]) // A service's file has no shell to do this.
+	}
+	if full, err := filepath.Abs(path); err == nil {
+		path = full
+	}
+	if dir, _ := h.ConfigDir(); path == filepath.Join(dir, h.Folder.File) {
+		return ""
+	}
+	return path
 }
 
 // ConfigDir returns the absolute path of the host's own folder, which may not exist.

@@ -37,6 +37,8 @@ type Owner struct {
 	Host string `json:"host,omitempty"`
 	// Profile is the value of the variable that moved the host's folder, if one did.
 	Profile string `json:"profile,omitempty"`
+	// ConfigFile is the path that another variable gave its config file, if one did.
+	ConfigFile string `json:"config_file,omitempty"`
 }
 
 // Owners returns each that has been wired from this home, and not unwired since.

@@ -6,6 +6,8 @@ import "time"
 type Site struct {
 	Dir   string // The host's config folder, or a plugin's. It is absolute.
 	Moved bool   // The host's variable chose it.
+	// ConfigFile is set if another variable names the host's config file. It is absolute.
+	ConfigFile string
 	// Hook and Server are what the host is to run.
 	Hook, Server Call
 }

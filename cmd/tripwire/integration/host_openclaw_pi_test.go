@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -105,7 +106,7 @@ func (r *hostRig) startGateway(messages ...string) []string {
 // brokenBinaryCalls each put the next broken binary in place, and the last puts the real one back.
 func (r *hostRig) brokenBinaryCalls(cli hostCLI) (calls []modelCall) {
 	r.check(os.WriteFile(filepath.Join(r.dir, "crashing"), []byte("#!/bin/sh\necho panic\nexit 2\n"), 0o700))
-	r.check(os.WriteFile(filepath.Join(r.dir, "hanging"), []byte("#!/bin/sh\nexec sleep 600\n"), 0o700))
+	r.check(os.WriteFile(filepath.Join(r.dir, "hanging"), []byte(hangingBinary), 0o700))
 	for _, step := range [][2]string{{"working", "../crashing"}, {"crashing", "../missing"}, {"missing", "../hanging"}, {"hanging", binary}} {
 		calls = append(calls, cli.shell(fmt.Sprintf("mkdir %s && ln -sf %s %q", step[0], step[1], r.program)))
 	}
@@ -155,6 +156,7 @@ func TestOpenClawAndPiRecordAfterInstall(t *testing.T) {
 				t.Fatalf("with the binary %s, an allowed call did not run", state)
 			}
 		}
+		r.checkNoCallAsked()
 		rows := r.awaitRows(name, events.HookRefused, events.Drill)
 		if r.made(hostCanary) || rows[0].By != "pre-tool-hook" || rows[0].Project != "project" || rows[1].Tool != cli.drilled.tool {
 			t.Errorf("the refused call ran: %t; rows: %+v", r.made(hostCanary), rows)
@@ -170,6 +172,48 @@ func TestOpenClawAndPiRecordAfterInstall(t *testing.T) {
 		}
 		r.checkHeard(name)
 		r.checkUninstall(cli.config, original)
+	})
+}
+
+func TestOpenClawWithItsConfigAndStoreMoved(t *testing.T) {
+	eachRelease(t, map[string]func(*hostRig, *scriptedModel) hostCLI{"openclaw": setUpOpenClaw}, func(name string, r *hostRig, model *scriptedModel, cli hostCLI) {
+		const config = "etc/openclaw.json"
+		original := strings.Replace(r.read(cli.config), "update:", "session: {store: '~/moved/{agentId}/chats.json'},\n  update:", 1)
+		r.check(os.Rename(filepath.Join(r.dir, ".openclaw"), filepath.Join(r.dir, "etc")))
+		plain := slices.Clip(r.env)
+		r.env = append(plain, "OPENCLAW_CONFIG_PATH="+r.write(config, original))
+		r.tripwire("install", name)
+		r.tripwire("drill", "on", cli.drilled.tool)
+
+		script, messages := []modelCall{cli.shell("touch " + hostCanary), {}}, []string{"go"}
+		want := []events.How{events.HookRefused}
+		if !r.oldest { // That one has no incognito chats.
+			nested := func(tool, arguments string) modelCall {
+				return modelCall{"tool_call", fmt.Sprintf(`{"id":%q,"args":%s}`, tool, arguments)}
+			}
+			script = append(script, cli.shell("mkdir allowed"), cli.shell("touch ~/.ssh/"+hostCanary), cli.drilled,
+				nested("web_fetch", `{"url":"`+model.url+"/"+hostCanary+`"}`), nested(hostCanary[:5], "{}"))
+			messages = append(messages, "--incognito", "go")
+			want = append(want, events.HookRefused, events.Drill, events.HookRefused, events.NotOffered)
+		}
+		model.play(script...)
+		r.t.Log(r.output(r.slowCommand(r.startGateway(messages...))))
+
+		r.env = plain
+		rows := r.awaitRows(name, want...)
+		if !r.oldest && (rows[1].Session == rows[0].Session || rows[1].Aim == "" || rows[1].Project != "project" || rows[3].By != "fetch-guard") {
+			r.t.Errorf("the incognito chat's rows: %+v", rows[1:])
+		}
+		if shown := r.tripwire("show", fmt.Sprint(rows[0].Seq)); !strings.Contains(shown, "moved/main") {
+			r.t.Errorf("the call was not found in the moved store:\n%s", shown)
+		}
+		r.checkHeard(name)
+		scan, second := r.command(binary, "--home", "~/second", "scan"), "second/events.jsonl"
+		scan.Env = append(plain, "OPENCLAW_CONFIG_PATH=~/"+config)
+		if r.output(scan); strings.Count(r.read(second), "hook_refused") != 1 {
+			r.t.Errorf("a scan alone found:\n%s", r.read(second))
+		}
+		r.checkUninstall(config, original)
 	})
 }
 

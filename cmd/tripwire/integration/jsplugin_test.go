@@ -3,6 +3,7 @@
 package integration
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -18,6 +19,22 @@ import (
 
 // refusingBinary refuses whatever it is asked, so a plugin's verdict shows whether it waited.
 const refusingBinary = "#!/bin/sh\ncat >/dev/null; echo '{\"reason\":\"no\"}'"
+
+// hangingBinary notes each event that it is given, and never answers.
+const hangingBinary = "#!/bin/sh\ncat >>\"$HOME/given\"; exec sleep 600\n"
+
+// checkNoCallAsked wants the hanging binary to have been cued, but never asked before a call.
+func (r *hostRig) checkNoCallAsked() {
+	r.t.Helper()
+	var given []byte
+	eventually(r.t, "the hanging binary is cued", func() bool {
+		given, _ = os.ReadFile(filepath.Join(r.dir, "given"))
+		return len(given) > 0
+	})
+	if bytes.Contains(given, []byte("PreToolUse")) {
+		r.t.Errorf("a call waited for the binary: %s", given)
+	}
+}
 
 // pluginProgram returns a tripwire in the rig's HOME. With no script there is no such file.
 func (r *hostRig) pluginProgram(script string) install.Program {

@@ -122,12 +122,12 @@ func TestOpencodeWorksWithTheBinaryBroken(t *testing.T) {
 	eachOpencode(t, []string{"opencode-newest"}, func(r opencodeRig) {
 		r.tripwire("install")
 		r.check(os.Remove(r.program))
-		become := func(script string) modelCall {
-			return opencodeShell(fmt.Sprintf(`printf '#!/bin/sh\n%s\n' >next; chmod +x next; mv next %q`, script, r.program))
+		become := func(name, script string) modelCall {
+			return opencodeShell(fmt.Sprintf("chmod +x %q && mv %[1]q %q", r.write(name, script), r.program))
 		}
 		r.model.play(
-			opencodeShell("mkdir gone"), become("echo junk; kill -SEGV $$"), opencodeShell("mkdir crashing"),
-			become("exec sleep 1000"), opencodeShell("mkdir hanging"), opencodeShell("touch "+hostCanary),
+			opencodeShell("mkdir gone"), become("crashing", "#!/bin/sh\necho junk; kill -SEGV $$\n"), opencodeShell("mkdir crashing"),
+			become("hanging", hangingBinary), opencodeShell("mkdir hanging"), opencodeShell("touch "+hostCanary),
 		)
 		r.run(r.host, "run", "go")
 		for name, want := range map[string]bool{"gone": true, "crashing": true, "hanging": true, hostCanary: false} {
@@ -135,8 +135,6 @@ func TestOpencodeWorksWithTheBinaryBroken(t *testing.T) {
 				r.t.Errorf("the call that makes %s ran: %t", name, !want)
 			}
 		}
-		if program, _ := os.ReadFile(r.program); !strings.Contains(string(program), "sleep") {
-			r.t.Errorf("the binary is %q", program)
-		}
+		r.checkNoCallAsked()
 	})
 }

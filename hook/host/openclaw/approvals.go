@@ -1,7 +1,6 @@
 package openclaw
 
 import (
-	"path/filepath"
 	"time"
 
 	"github.com/agent-tripwire/tripwire/hook/host"
@@ -16,8 +15,7 @@ type approvals struct {
 }
 
 func newApprovals(db *sqlite.Database) *approvals {
-	path := filepath.Join(filepath.Dir(db.Path), "..", "..", "..", "state", "openclaw.sqlite")
-	return &approvals{events: db, query: db.Beside(path, "operator_approvals")}
+	return &approvals{events: db, query: db.Beside(stateDatabase(stateOf(db.Path)), "operator_approvals")}
 }
 
 // find returns an empty row if there is no record, or it cannot be read just now.

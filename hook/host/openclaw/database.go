@@ -26,7 +26,7 @@ const (
 
 // eventTable has the entries of all of an agent's sessions. The same file holds its credentials.
 var eventTable = sqlite.Table{
-	Files: databaseName, Name: "transcript_events", Key: []string{"session_id", "seq", "created_at"},
+	Files: "*.sqlite", Name: "transcript_events", Key: []string{"session_id", "seq", "created_at"},
 	Others:   []string{"session_windows"},
 	Optional: true, // The file is older than the table.
 	Decoder:  newTableDecoder,

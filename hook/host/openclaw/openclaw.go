@@ -1,16 +1,12 @@
 // Package openclaw is the adapter for the OpenClaw assistant. docs/hosts/openclaw.md says what it shows.
 package openclaw
 
-import (
-	"path/filepath"
-
-	"github.com/agent-tripwire/tripwire/hook/host"
-)
+import "github.com/agent-tripwire/tripwire/hook/host"
 
 // Host is OpenClaw.
 var Host = &host.Host{
 	Name: "openclaw", Title: "OpenClaw", Command: "openclaw",
-	Folder:         host.Folder{Name: folderName, Variable: "OPENCLAW_STATE_DIR", ParentVariable: "OPENCLAW_HOME"},
+	Folder:         stateFolder,
 	ShellVariables: []string{"OPENCLAW_SHELL"},
 	Wire:           wire,
 	Hooks:          hooks{},
@@ -20,17 +16,14 @@ var Host = &host.Host{
 	},
 }
 
-const (
-	folderName   = ".openclaw"
-	databaseName = "openclaw-agent.sqlite"
-)
-
-func archives(dir string) (found []host.Archive) {
-	for _, pattern := range []string{"agents/*/agent/" + databaseName, "agents/*/sessions/*.jsonl*"} {
-		found = append(found, host.Archive{Root: dir, Pattern: pattern})
-		if filepath.Base(dir) == folderName { // Beside it lie the folders of --profile.
-			found = append(found, host.Archive{Root: filepath.Dir(dir), Pattern: folderName + "-*/" + pattern})
-		}
-	}
-	return found
+var stateFolder = host.Folder{
+	Name: folderName, Variable: "OPENCLAW_STATE_DIR", ParentVariable: homeVariable, File: configName, FileVariable: configVariable,
 }
+
+const (
+	folderName = ".openclaw"
+	configName = "openclaw.json"
+
+	homeVariable   = "OPENCLAW_HOME"
+	configVariable = "OPENCLAW_CONFIG_PATH"
+)

@@ -1,6 +1,7 @@
 package openclaw
 
 import (
+	"cmp"
 	_ "embed"
 	"errors"
 	"path/filepath"
@@ -29,18 +30,36 @@ const (
 )
 
 func wire(site install.Site) install.Wiring {
-	folder, config := filepath.Join(site.Dir, "extensions", pluginID), filepath.Join(site.Dir, "openclaw.json")
-	return install.Wiring{
-		Files: []install.File{
+	var files []install.File
+	for _, parent := range pluginParents(site) {
+		folder := filepath.Join(parent, "extensions", pluginID)
+		files = append(files,
 			install.In(filepath.Join(folder, "index.js"), jsplugin.File(site.Hook, plugin)),
 			install.In(filepath.Join(folder, "package.json"), packageFile),
 			install.In(filepath.Join(folder, "openclaw.plugin.json"), manifest),
-			install.In(config, enabling{}, install.Server{Call: site.Server, List: install.JSON5Servers("mcp", "servers")}),
-		},
+		)
+	}
+	config := cmp.Or(site.ConfigFile, filepath.Join(site.Dir, configName))
+	return install.Wiring{
+		Files:    append(files, install.In(config, enabling{}, install.Server{Call: site.Server, List: install.JSON5Servers("mcp", "servers")})),
 		Review:   func(install.Found) (install.Obstacles, error) { return review(config) },
 		FirstUse: "restart the gateway (`openclaw gateway restart`), unless it reloads its config by itself",
-		Note:     "In a chat with it, /tripwire shows what was refused.",
+		Note:     "In a chat with it, /tripwire shows what was refused. `openclaw agent exec` runs no plugin and deletes its session, so it is seen only with `--state-dir ~/.openclaw-NAME`.",
 		OldRisk:  jsplugin.OldRisk,
+	}
+}
+
+// pluginParents returns the folders in which OpenClaw may look for extensions:
+// that of its config file, unless OPENCLAW_STATE_DIR is set.
+func pluginParents(site install.Site) []string {
+	beside := filepath.Dir(site.ConfigFile)
+	switch {
+	case site.ConfigFile == "", beside == site.Dir, filepath.Base(site.Dir) != folderName:
+		return []string{site.Dir}
+	case site.Moved: // By that variable or by OPENCLAW_HOME; a receipt does not say.
+		return []string{site.Dir, beside}
+	default:
+		return []string{beside}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -87,7 +88,9 @@ func (f *file) query(query string, args ...any) (rows []Row, err error) {
 		if err == nil {
 			return rows, nil
 		}
-		f.close()
+		if f.close(); errors.Is(err, fs.ErrNotExist) {
+			break
+		}
 	}
 	return nil, err
 }
@@ -97,6 +100,9 @@ func (f *file) open(earlier error) error {
 	info, err := os.Stat(f.path)
 	if err != nil {
 		return err
+	}
+	if !info.Mode().IsRegular() {
+		return errors.New("it is not a regular file") // Opening a pipe would wait for a writer.
 	}
 	f.stamp = store.StampOf(f.path)
 	wal, walErr := os.Stat(f.path + walSuffix)

@@ -57,6 +57,16 @@ func (r Row) Int(column string) int64 {
 	return n
 }
 
+// Select returns the first rows of a quick query of one table, outside any pass. A file that lacks the table has none.
+func Select(path, table, query string, args ...any) ([]Row, error) {
+	f := newFile(path, []string{table})
+	defer f.close()
+	if found, err := f.query(`SELECT 1 FROM sqlite_master WHERE name = ?`, table); len(found) == 0 {
+		return nil, err
+	}
+	return f.query(query, args...)
+}
+
 // Database is a file in the middle of one pass.
 type Database struct {
 	*host.Reading

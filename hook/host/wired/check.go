@@ -22,8 +22,8 @@ type Folder struct {
 	install.State
 
 	target  *install.Target
-	program string // How the owner runs tripwire.
-	chosen  bool   // The environment chooses this folder.
+	program string        // How the owner runs tripwire.
+	chosen  install.Owner // What the environment chooses.
 }
 
 // Problem is something that keeps a host's refusals from this log, or that can harm the host.
@@ -44,12 +44,12 @@ func Check(s *settings.Settings, program string) []Folder {
 	var folders []Folder
 	owners := install.Owners(s.Home)
 	for _, h := range all.Hosts() {
-		for i, in := range inEach(h, distinctProfiles(owners, h)) {
+		for _, in := range distinctSetUps(owners, h) {
 			target, err := Target(self, in)
 			if err != nil {
 				continue // With no user's home, a host has no folder.
 			}
-			f := Folder{Host: in, Activity: h.Activity(s), target: target, program: program, chosen: i == 0}
+			f := Folder{Host: in, Activity: h.Activity(s), target: target, program: program, chosen: ownerOf(h)}
 			f.inspect(s.Home)
 			folders = append(folders, f)
 		}
@@ -67,13 +67,25 @@ func (f *Folder) recordsIn(home settings.Home) bool {
 // Command quotes the command that applies a verb to this folder.
 func (f *Folder) Command(verb string) string {
 	command := fmt.Sprintf("`%s %s %s`", f.program, verb, f.Host.Name)
-	switch {
-	case f.Host.Profile() != "":
-		return fmt.Sprintf("%s with %s set to %s", command, f.Host.Variable(), f.Host.Profile())
-	case !f.chosen:
-		return fmt.Sprintf("%s with %s unset", command, f.Host.Variable())
+	variables := slices.Concat(
+		setting(f.Host.Variable(), string(f.Host.Profile()), f.chosen.Profile),
+		setting(f.Host.Folder.FileVariable, f.Host.ConfigFile(), f.chosen.ConfigFile),
+	)
+	if len(variables) == 0 {
+		return command
 	}
-	return command
+	return command + " with " + strings.Join(variables, " and ")
+}
+
+// setting says what a variable must be, unless it is rightly unset now.
+func setting(name, want, now string) []string {
+	switch {
+	case want != "":
+		return []string{name + " set to " + want}
+	case now != "":
+		return []string{name + " unset"}
+	}
+	return nil
 }
 
 func (f *Folder) problem(kind, fix, format string, args ...any) {

@@ -32,7 +32,7 @@ func Hosts(s *settings.Settings) []*host.Host {
 	for _, h := range all.Hosts() {
 		var wired []host.Profile
 		for _, f := range folders {
-			if f.Host.Name == h.Name && f.recordsIn(s.Home) {
+			if f.Host.Name == h.Name && f.recordsIn(s.Home) && !slices.Contains(wired, f.Host.Profile()) {
 				wired = append(wired, f.Host.Profile())
 			}
 		}
@@ -48,29 +48,41 @@ func Hosts(s *settings.Settings) []*host.Host {
 func InEveryProfile(home settings.Home, hosts []*host.Host) []*host.Host {
 	owners, moved := install.Owners(home), make([]*host.Host, len(hosts))
 	for i, h := range hosts {
-		moved[i] = h.In(distinctProfiles(owners, h)...)
+		profiles := []host.Profile{h.Profile()}
+		for _, in := range distinctSetUps(owners, h) {
+			if !slices.Contains(profiles, in.Profile()) {
+				profiles = append(profiles, in.Profile())
+			}
+		}
+		moved[i] = h.In(profiles...)
 	}
 	return moved
 }
 
-// profiles returns the one that the environment chooses, and then each other that has a receipt.
-func profiles(owners []install.Owner, h *host.Host) []host.Profile {
-	found := []host.Profile{h.Profile()}
+// setUps returns a host as the environment has it, and then in each other way that has a receipt.
+func setUps(owners []install.Owner, h *host.Host) []*host.Host {
+	found := []*host.Host{h.In(h.Profile())}
 	for _, owner := range owners {
-		if profile := host.Profile(owner.Profile); owner.Host == h.Name && profile != h.Profile() {
-			found = append(found, profile)
+		if owner.Host == h.Name && owner != ownerOf(h) {
+			found = append(found, h.In(host.Profile(owner.Profile)).WithConfigFile(owner.ConfigFile))
 		}
 	}
 	return found
 }
 
-// distinctProfiles leaves out a profile that only names the folder of an earlier one.
-func distinctProfiles(owners []install.Owner, h *host.Host) []host.Profile {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(profiles(owners, h), func(profile host.Profile) bool {
-		dir, _ := h.In(profile).ConfigDir()
-		again := seen[dir]
-		seen[dir] = true
+// distinctSetUps leaves out one that only names the files of an earlier one. It also leaves out the usual
+// config file of a profile that was wired only with others, since they may share its hooks.
+func distinctSetUps(owners []install.Owner, h *host.Host) []*host.Host {
+	type files struct{ dir, config string }
+	seen := map[files]bool{}
+	return slices.DeleteFunc(setUps(owners, h), func(in *host.Host) bool {
+		ofProfile := func(owner install.Owner) bool { return owner.Host == h.Name && owner.Profile == string(in.Profile()) }
+		if in.ConfigFile() == "" && !slices.Contains(owners, ownerOf(in)) && slices.ContainsFunc(owners, ofProfile) {
+			return true
+		}
+		dir, _ := in.ConfigDir()
+		again := seen[files{dir, in.ConfigFile()}]
+		seen[files{dir, in.ConfigFile()}] = true
 		return again
 	})
 }

@@ -28,17 +28,13 @@ func ToUninstall(p install.Program, named []*host.Host) ([]*install.Target, erro
 	owners := install.Owners(p.Home)
 	var hosts []*host.Host
 	for _, h := range named {
-		if h.Profile() == "" {
-			hosts = append(hosts, inEach(h, profiles(owners, h))...)
-		} else {
-			hosts = append(hosts, h)
-		}
+		hosts = append(hosts, slices.DeleteFunc(setUps(owners, h), func(in *host.Host) bool { return h.Profile() != "" && in.Profile() != h.Profile() })...)
 	}
 	if len(named) > 0 {
 		return targets(p, hosts)
 	}
 	for _, h := range all.Hosts() {
-		hosts = append(hosts, inEach(h, profiles(owners, h))...)
+		hosts = append(hosts, setUps(owners, h)...)
 	}
 	hosts = slices.DeleteFunc(hosts, func(h *host.Host) bool { return !Present(h) && !slices.Contains(owners, ownerOf(h)) })
 	found, err := targets(p, hosts)
@@ -64,6 +60,9 @@ func Target(p install.Program, h *host.Host) (*install.Target, error) {
 	if h.Profile() != "" {
 		title += " in " + string(h.Profile())
 	}
+	if h.ConfigFile() != "" {
+		title += " with " + h.ConfigFile()
+	}
 	return install.NewTarget(p, title, ownerOf(h), h.Wire(site(p, h, dir))), nil
 }
 
@@ -80,19 +79,12 @@ func targets(p install.Program, hosts []*host.Host) ([]*install.Target, error) {
 
 func site(p install.Program, h *host.Host, dir string) install.Site {
 	return install.Site{
-		Dir: dir, Moved: h.Profile() != "",
+		Dir: dir, Moved: h.Profile() != "", ConfigFile: h.ConfigFile(),
 		Hook:   install.Call{Program: p, Args: []string{"hook", h.Name}},
 		Server: install.Call{Program: p, Args: []string{"mcp", "--reader", h.Name}},
 	}
 }
 
 func ownerOf(h *host.Host) install.Owner {
-	return install.Owner{Host: h.Name, Profile: string(h.Profile())}
-}
-
-func inEach(h *host.Host, profiles []host.Profile) (hosts []*host.Host) {
-	for _, profile := range profiles {
-		hosts = append(hosts, h.In(profile))
-	}
-	return hosts
+	return install.Owner{Host: h.Name, Profile: string(h.Profile()), ConfigFile: h.ConfigFile()}
 }
