@@ -14,6 +14,7 @@ import (
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
+	"modernc.org/sqlite/vfs"
 
 	"github.com/agent-tripwire/tripwire/settings/store"
 )
@@ -39,24 +40,23 @@ const (
 	unlocked access = "mode=ro&immutable=1"
 	// besideHost reads the WAL, changes nothing, and takes only shared locks.
 	besideHost access = "mode=ro&readonly_shm=1"
-	// withIndex may write the index of the WAL, as any reader does. It is for when that is missing, or not ready.
-	withIndex access = "mode=ro"
+	// apart is for a WAL whose index cannot be shared. It reads through a [view], and builds an index of
+	// its own in memory. It takes no lock either, whatever the pragma says.
+	apart access = "mode=ro&_pragma=locking_mode(exclusive)&_pragma=temp_store(memory)"
 )
 
-var (
-	errChanged = errors.New("it keeps changing while it is read")
-	errNoIndex = errors.New("its -shm file is missing, and one made by this user could lock its owner out")
-)
+var errChanged = errors.New("it keeps changing while it is read")
 
 // file is a host's database. It is opened at the first query, and again whenever the host opens or closes it under one.
 type file struct {
 	path   string
 	tables []string
 
-	pool   *sql.DB
-	conn   *sql.Conn
-	access access
-	stamp  store.Stamp // As it was before it was opened.
+	pool            *sql.DB
+	conn            *sql.Conn
+	access          access
+	view            *vfs.FS
+	stamp, walStamp store.Stamp // As they were before it was opened.
 }
 
 func newFile(path string, tables []string) *file {
@@ -82,7 +82,7 @@ func (f *file) query(query string, args ...any) (rows []Row, err error) {
 		if f.conn != nil {
 			rows, err = f.fetch(query, args)
 		}
-		if f.access == unlocked && store.StampOf(f.path) != f.stamp {
+		if f.hasChanged() {
 			err = errChanged
 		}
 		if err == nil {
@@ -95,6 +95,14 @@ func (f *file) query(query string, args ...any) (rows []Row, err error) {
 	return nil, err
 }
 
+// hasChanged reports whether a file that is read with no lock has changed since it was opened.
+func (f *file) hasChanged() bool {
+	if f.access == apart && store.StampOf(f.path+walSuffix) != f.walStamp {
+		return true
+	}
+	return (f.access == unlocked || f.access == apart) && store.StampOf(f.path) != f.stamp
+}
+
 // open is given the error of the try before it, if there was one.
 func (f *file) open(earlier error) error {
 	info, err := os.Stat(f.path)
@@ -104,27 +112,33 @@ func (f *file) open(earlier error) error {
 	if !info.Mode().IsRegular() {
 		return errors.New("it is not a regular file") // Opening a pipe would wait for a writer.
 	}
-	f.stamp = store.StampOf(f.path)
+	if err := checkReadable(f.path); err != nil {
+		return err // SQLite would not name the cause.
+	}
+	f.stamp, f.walStamp = store.StampOf(f.path), store.StampOf(f.path+walSuffix)
 	wal, walErr := os.Stat(f.path + walSuffix)
-	_, indexErr := os.Stat(f.path + indexSuffix)
 	failure, _ := errors.AsType[*sqlite.Error](earlier)
+	indexNotReady := failure != nil && failure.Code() == sqlite3.SQLITE_READONLY_CANTINIT
 	switch {
 	case walErr != nil || wal.Size() == 0:
 		f.access = unlocked
-	case indexErr == nil && failure != nil && failure.Code() == sqlite3.SQLITE_READONLY_CANTINIT:
-		f.access = withIndex
-	case indexErr == nil, earlier == nil: // A host that is closing the file takes the index away first.
-		f.access = besideHost
-	case mayCreateBeside(info):
-		f.access = withIndex
+	case indexNotReady, checkReadable(f.path+indexSuffix) != nil, couldLockOut(f.path, info):
+		f.access = apart
 	default:
-		return errNoIndex
+		f.access = besideHost
 	}
 	return f.connect()
 }
 
 func (f *file) connect() (err error) {
 	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(f.path), "/"), RawQuery: string(f.access) + "&_pragma=busy_timeout(300)"}
+	if f.access == apart {
+		var name string
+		if name, f.view, err = vfs.New(view(f.path)); err != nil {
+			return err
+		}
+		uri.Opaque, uri.RawQuery = viewName, uri.RawQuery+"&vfs="+name
+	}
 	if f.pool, err = sql.Open("sqlite", uri.String()); err != nil {
 		return err
 	}
@@ -184,5 +198,8 @@ func (f *file) close() {
 	if f.pool != nil {
 		_ = f.pool.Close()
 	}
-	f.conn, f.pool, f.access = nil, nil, ""
+	if f.view != nil {
+		_ = f.view.Close()
+	}
+	f.conn, f.pool, f.view, f.access = nil, nil, nil, ""
 }

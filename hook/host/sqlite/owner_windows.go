@@ -1,6 +1,18 @@
 package sqlite
 
-import "io/fs"
+import (
+	"io/fs"
 
-// mayCreateBeside is true, since a new file takes its permissions from the folder.
-func mayCreateBeside(fs.FileInfo) bool { return true }
+	"github.com/agent-tripwire/tripwire/settings/store"
+)
+
+// couldLockOut is false, since a new file takes its permissions from the folder.
+func couldLockOut(string, fs.FileInfo) bool { return false }
+
+func checkReadable(path string) error {
+	file, err := store.Open(path)
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}

@@ -153,8 +153,8 @@ func TestAWALIsReadBeforeItsIndexIsReadyAndWithoutOne(t *testing.T) {
 }
 
 func TestTheHostWritesAndCheckpointsInTheMiddleOfAPass(t *testing.T) {
-	for _, live := range []bool{true, false} {
-		t.Run(fmt.Sprint("live ", live), func(t *testing.T) {
+	for _, state := range []string{"live", "closed", "no index"} {
+		t.Run(state, func(t *testing.T) {
 			var w *writer
 			m := newMachine(t, func(db *Database, row Row) {
 				if row.Text("id") == "c1" {
@@ -166,8 +166,13 @@ func TestTheHostWritesAndCheckpointsInTheMiddleOfAPass(t *testing.T) {
 				}
 			})
 			m.Add(refused("c1") + allowed(2000) + refused("c2"))
-			if w = startWriter(m); live {
+			if w = startWriter(m); state != "closed" {
 				w.write(allowed(1))
+			}
+			if state == "no index" {
+				w.crash()
+				m.Check(os.Remove(m.Path + indexSuffix))
+				w = startWriter(m)
 			}
 			m.Scan()
 			m.Want(hosttest.CallID, "c1", "c2", "c3")
