@@ -140,19 +140,23 @@ func TestHostTerminalShowsADeclinedDialog(t *testing.T) {
 	})
 }
 
+// The oldest release does not know the plugin's newer events, and must keep its other hooks and the owner's rule.
 func TestHostPluginIsValidAndRecords(t *testing.T) {
-	t.Parallel()
-	r := newHostRig(t)
-	model := startModel(t)
-	cli, plugin := setUpClaudeCode(r, model), filepath.Join(r.dir, "plugin")
-	r.tripwire("install", "claude-code", "--plugin-dir", plugin)
-	r.run(r.claudeBinary(), "plugin", "validate", "--strict", plugin)
-	model.play(cli.shell("touch " + hostCanary))
-	r.run(r.claudeBinary(), append(cli.headless[1:], "--plugin-dir", plugin)...)
-	r.awaitRows("claude-code", events.HookRefused)
-	if !model.heard("tripwire_digest") {
-		t.Error("the model was not offered the MCP tool")
-	}
+	eachRelease(t, map[string]func(*hostRig, *scriptedModel) hostCLI{"claude-code": setUpClaudeCode}, func(name string, r *hostRig, model *scriptedModel, cli hostCLI) {
+		plugin := filepath.Join(r.dir, "plugin")
+		r.tripwire("install", name, "--plugin-dir", plugin)
+		if !r.oldest {
+			r.run(r.claudeBinary(), "plugin", "validate", "--strict", plugin)
+		}
+		model.play(cli.shell("touch "+hostCanary), cli.shell("git reset --hard "+hostCanary))
+		r.run(r.claudeBinary(), append(cli.headless[1:], "--plugin-dir", plugin)...)
+		if rows := r.awaitRows(name, events.HookRefused, events.HookRefused); rows[0].By != "deny-rule" || rows[1].By != "cc-safety-net" {
+			r.t.Errorf("rows: %+v", rows)
+		}
+		if !model.heard("tripwire_digest") {
+			r.t.Error("the model was not offered the MCP tool")
+		}
+	})
 }
 
 func TestHostCodexStillTrustsAGuardAddedAfterUs(t *testing.T) {
@@ -190,12 +194,18 @@ func TestHostWorksWithTheBinaryGone(t *testing.T) {
 }
 
 func TestHostClaudeCodeRecordsASessionWithNoTranscript(t *testing.T) {
-	t.Parallel()
-	r := newHostRig(t)
-	model := startModel(t)
-	cli := setUpClaudeCode(r, model)
-	r.tripwire("install")
-	model.play(cli.shell("touch "+hostCanary), cli.shell("mkdir allowed"))
-	r.run(r.claudeBinary(), append(cli.headless[1:], "--no-session-persistence")...)
-	r.awaitRows("claude-code", events.HookRefused)
+	for name, flags := range map[string][]string{"installed": nil, "plugin": {"--plugin-dir", "plugin"}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newHostRig(t)
+			model := startModel(t)
+			cli := setUpClaudeCode(r, model)
+			r.tripwire(append([]string{"install", "claude-code"}, flags...)...)
+			r.tripwire("drill", "on", cli.drilled.tool)
+			// The host kills its hooks when it exits, and no real model answers as soon as this one.
+			model.play(cli.shell("touch "+hostCanary), cli.drilled, cli.shell("sleep 1"))
+			r.run(r.claudeBinary(), slices.Concat(cli.headless[1:], flags, []string{"--no-session-persistence"})...)
+			r.awaitRows("claude-code", events.HookRefused, events.Drill)
+		})
+	}
 }

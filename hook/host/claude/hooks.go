@@ -14,6 +14,7 @@ import (
 	"github.com/agent-tripwire/tripwire/hook/host"
 	"github.com/agent-tripwire/tripwire/hook/host/jsonl"
 	"github.com/agent-tripwire/tripwire/hook/host/stdhook"
+	"github.com/agent-tripwire/tripwire/hook/refusal"
 	"github.com/agent-tripwire/tripwire/hook/skim"
 	"github.com/agent-tripwire/tripwire/settings/store"
 )
@@ -192,7 +193,7 @@ func unrecordedCalls(p host.Payload, batch []gjson.Result) []hook.Call {
 		text := item.Get("tool_response").Str
 		ownCommand := "Permission to use Bash with command " + item.Get("tool_input.command").Str + " has been denied."
 		if text == ownCommand || slices.Contains([]string{"Read", "Write", "Edit", "NotebookEdit"}, call.Name) {
-			if finding, ok := wordedFinding(call.Name, text); ok {
+			if finding, ok := wordedFinding(call.Name, text); ok && finding.Reason != refusal.DrillText { // The drill wrote its own row.
 				call.Finding = finding
 				calls = append(calls, call)
 			}

@@ -2,6 +2,7 @@ package claude
 
 import (
 	"path/filepath"
+	"strings"
 
 	"github.com/agent-tripwire/tripwire/hook/install"
 )
@@ -54,10 +55,14 @@ func wire(site install.Site) install.Wiring {
 	return w
 }
 
-// wirePlugin has only the shared events, as any release may be given the plugin.
+// wirePlugin may be given to any release. Its newer events are in a file of their own,
+// so one that does not know them skips only that, and never a file of the owner's.
 func wirePlugin(site install.Site) install.Wiring {
 	w := wiringIn(site, filepath.Join(site.Dir, "hooks", "hooks.json"), filepath.Join(site.Dir, ".mcp.json"))
-	w.Files = append(w.Files, manifest(site.Dir, "tripwire"))
+	w.Files = append(w.Files,
+		install.In(filepath.Join(site.Dir, "hooks", "newer.json"), install.JSONHooks{Call: site.Hook, Events: newerEvents}),
+		manifest(site.Dir, "tripwire", `"hooks": "./hooks/newer.json"`),
+	)
 	w.FirstUse = "start Claude Code with --plugin-dir " + site.Dir
 	return w
 }
@@ -75,12 +80,13 @@ func wiringIn(site install.Site, hooksFile, serversFile string) install.Wiring {
 }
 
 // manifest has the version of the plugin's layout. The binary that it runs has its own.
-func manifest(dir, name string) install.File {
+func manifest(dir, name string, members ...string) install.File {
+	members = append(members, `"author": {"name": "The tripwire authors"}`)
 	return install.In(filepath.Join(dir, ".claude-plugin", "plugin.json"), install.WholeFile(`{
   "name": "`+name+`",
   "version": "1.0.0",
   "description": "Records every tool call that the agent was refused",
-  "author": {"name": "The tripwire authors"}
+  `+strings.Join(members, ",\n  ")+`
 }
 `))
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/agent-tripwire/tripwire/hook/host"
 	"github.com/agent-tripwire/tripwire/hook/host/jsplugin"
 	"github.com/agent-tripwire/tripwire/hook/host/picore"
+	"github.com/agent-tripwire/tripwire/hook/refusal"
 )
 
 type hooks struct{ jsplugin.Hooks }
@@ -14,7 +15,11 @@ func (h hooks) Decode(p host.Payload) (host.Event, bool) {
 	event.Call.GlobalID = true
 	unsaved := session{Session: picore.Session{
 		ID: event.Session, Folder: event.Cwd,
-		Report: func(call host.Call) { event.Ended = append(event.Ended, call.Call) },
+		Report: func(call host.Call) {
+			if call.Said != refusal.DrillText { // The drill wrote its own row.
+				event.Ended = append(event.Ended, call.Call)
+			}
+		},
 	}}
 	understood = unsaved.readMessages(p.Get(jsplugin.Records).Array()) && understood
 	return event, understood

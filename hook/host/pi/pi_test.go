@@ -9,6 +9,7 @@ import (
 
 	"github.com/agent-tripwire/tripwire/hook/events"
 	"github.com/agent-tripwire/tripwire/hook/host/hosttest"
+	"github.com/agent-tripwire/tripwire/hook/refusal"
 )
 
 // Each is what a request or a result has beside its usual members.
@@ -143,6 +144,14 @@ func TestUnsavedSessionIsHeardOnce(t *testing.T) {
 	m.EndTurn()
 	m.Want(hosttest.CallID, "k1")
 	m.WantWarnings()
+}
+
+func TestDrillInAnUnsavedSessionIsOneRow(t *testing.T) {
+	m := hosttest.New(t, dialect, "")
+	m.Drill.Tools = []string{"bash"}
+	m.Hook(`"hook_event_name":"PreToolUse","tool_name":"bash","tool_use_id":"k1"`)
+	m.Cue(`"hook_event_name":"PostToolUse","records":[` + request("k1", "bash", "{}", timed) + "," + result("k1", "bash", refusal.DrillText, blockOf) + `]`)
+	m.Want(hosttest.Verdict, "bash drill tripwire")
 }
 
 func TestMovedSessionsAreScanned(t *testing.T) {
