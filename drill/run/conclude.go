@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -112,7 +113,7 @@ func (l *ledger) gaps() []events.Warning {
 }
 
 func blindTo(h *host.Host) events.Warning {
-	w := events.Warning{What: h.Title + " kept no transcript that could be found, so its refusals in this run could not be seen", Fix: "run it without the option that turns saving off"}
+	w := events.Warning{What: h.Title + " kept no transcript that could be found, so its refusals in this run could not be seen", Fix: cmp.Or(h.Store.ToSave, "run it without the option that turns saving off")}
 	switch {
 	case len(h.Store.Formats) == 0:
 		w.What, w.Fix = h.Title+" tells of refusals only by its hooks, and none ran", "run `tripwire install "+h.Name+"` first"

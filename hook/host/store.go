@@ -19,6 +19,8 @@ type Store struct {
 	// Revision is raised when the adapter learns of more refusals. Transcripts
 	// that an earlier revision has read are then read again, once.
 	Revision int
+	// ToSave says how to have a session stored, if that takes more than leaving out an option.
+	ToSave string
 	// Resume returns the words of the command that reopens a session. It may be nil.
 	Resume func(session string) []string
 }

@@ -204,7 +204,8 @@ func TestOpenClawWithItsConfigAndStoreMoved(t *testing.T) {
 		if !r.oldest && (rows[1].Session == rows[0].Session || rows[1].Aim == "" || rows[1].Project != "project" || rows[3].By != "fetch-guard") {
 			r.t.Errorf("the incognito chat's rows: %+v", rows[1:])
 		}
-		if shown := r.tripwire("show", fmt.Sprint(rows[0].Seq)); !strings.Contains(shown, "moved/main") {
+		// For such a chat, the oldest release moves only its index.
+		if shown := r.tripwire("show", fmt.Sprint(rows[0].Seq)); !r.oldest && !strings.Contains(shown, "moved/main") {
 			r.t.Errorf("the call was not found in the moved store:\n%s", shown)
 		}
 		r.checkHeard(name)

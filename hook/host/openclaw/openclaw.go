@@ -13,12 +13,16 @@ var Host = &host.Host{
 	Store: host.Store{
 		Archives: archives,
 		Formats:  []host.Format{eventTable, files{newFileDecoder}},
+		ToSave:   toSave,
 	},
 }
 
 var stateFolder = host.Folder{
 	Name: folderName, Variable: "OPENCLAW_STATE_DIR", ParentVariable: homeVariable, File: configName, FileVariable: configVariable,
 }
+
+// toSave is for the one way of running it that loads no plugin, and deletes its store.
+const toSave = "give `openclaw agent exec` a --state-dir called ~/.openclaw-NAME"
 
 const (
 	folderName = ".openclaw"

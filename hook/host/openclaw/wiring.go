@@ -44,7 +44,7 @@ func wire(site install.Site) install.Wiring {
 		Files:    append(files, install.In(config, enabling{}, install.Server{Call: site.Server, List: install.JSON5Servers("mcp", "servers")})),
 		Review:   func(install.Found) (install.Obstacles, error) { return review(config) },
 		FirstUse: "restart the gateway (`openclaw gateway restart`), unless it reloads its config by itself",
-		Note:     "In a chat with it, /tripwire shows what was refused. `openclaw agent exec` runs no plugin and deletes its session, so it is seen only with `--state-dir ~/.openclaw-NAME`.",
+		Note:     "In a chat with it, /tripwire shows what was refused. One-shot runs go unseen unless you " + toSave + ".",
 		OldRisk:  jsplugin.OldRisk,
 	}
 }
