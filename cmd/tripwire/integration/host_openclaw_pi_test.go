@@ -180,8 +180,8 @@ func TestOpenClawWithItsConfigAndStoreMoved(t *testing.T) {
 		const config = "etc/openclaw.json"
 		original := strings.Replace(r.read(cli.config), "update:", "session: {store: '~/moved/{agentId}/chats.json'},\n  update:", 1)
 		r.check(os.Rename(filepath.Join(r.dir, ".openclaw"), filepath.Join(r.dir, "etc")))
-		plain := slices.Clip(r.env)
-		r.env = append(plain, "OPENCLAW_CONFIG_PATH="+r.write(config, original))
+		plain := slices.Clone(r.env)
+		r.env = append(r.env, "OPENCLAW_CONFIG_PATH="+r.write(config, original))
 		r.tripwire("install", name)
 		r.tripwire("drill", "on", cli.drilled.tool)
 
@@ -210,7 +210,7 @@ func TestOpenClawWithItsConfigAndStoreMoved(t *testing.T) {
 		}
 		r.checkHeard(name)
 		scan, second := r.command(binary, "--home", "~/second", "scan"), "second/events.jsonl"
-		scan.Env = append(plain, "OPENCLAW_CONFIG_PATH=~/"+config)
+		scan.Env = append(scan.Env, "OPENCLAW_CONFIG_PATH=~/"+config)
 		if r.output(scan); strings.Count(r.read(second), "hook_refused") != 1 {
 			r.t.Errorf("a scan alone found:\n%s", r.read(second))
 		}

@@ -50,9 +50,10 @@ var (
 
 	// Records is for a session that is not saved: the payload's "records" has what its transcript would.
 	Records = shape.Whole(host.MaxInputBytes, "records")
-	// SessionStore and SessionKey are the host's own words for where a session is kept, and what kind it is.
+	// SessionStore is where the host's config has sessions kept.
 	SessionStore = shape.Whole(host.MaxNameBytes, "session_store")
-	SessionKey   = shape.Whole(host.MaxNameBytes, "session_key")
+	// SessionKey is the host's name for a session, which says what kind it is.
+	SessionKey = shape.Whole(host.MaxNameBytes, "session_key")
 )
 
 var moments = map[string]host.Moment{

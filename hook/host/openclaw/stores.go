@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/agent-tripwire/tripwire/hook/host"
 	"github.com/agent-tripwire/tripwire/hook/host/sqlite"
 	"github.com/agent-tripwire/tripwire/hook/install"
@@ -78,17 +80,18 @@ func movedDatabases(state string) []string {
 	if asked && known.file == now.file && known.journal == now.journal {
 		return known.moved
 	}
-	rows, err := sqlite.Select(path, "agent_databases", `SELECT DISTINCT path FROM agent_databases WHERE replace(path, ?, '') NOT GLOB ?`,
+	rows, err := sqlite.Select(path, "agent_databases", `SELECT json_group_array(DISTINCT path) AS paths FROM agent_databases WHERE replace(path, ?, '') NOT GLOB ?`,
 		state+string(filepath.Separator), strings.ReplaceAll(usualDatabases, "/", "?"))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return append(slices.Clip(known.moved), path) // Reading it as a store fails alike, and that is told.
 	}
 	for _, row := range rows {
-		moved := row.Text("path")
-		if !filepath.IsAbs(moved) {
-			moved = filepath.Join(state, moved)
+		for _, listed := range gjson.Parse(row.Text("paths")).Array() {
+			if !filepath.IsAbs(listed.Str) {
+				listed.Str = filepath.Join(state, listed.Str)
+			}
+			now.moved = append(now.moved, listed.Str)
 		}
-		now.moved = append(now.moved, moved)
 	}
 	registries.Lock()
 	defer registries.Unlock()
