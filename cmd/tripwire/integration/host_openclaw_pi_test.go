@@ -83,7 +83,7 @@ func setUpOpenClaw(r *hostRig, model *scriptedModel) hostCLI {
 	}
 }
 
-// slowCommand allows for OpenClaw's start, which can take minutes on a busy machine.
+// slowCommand allows for a host's start, which can take minutes on a busy machine.
 func (r *hostRig) slowCommand(words []string) *exec.Cmd {
 	cmd := r.home.command("timeout", append([]string{"--kill-after=5", "400"}, words...)...)
 	cmd.Dir, cmd.Env = r.project, r.env

@@ -129,7 +129,10 @@ func TestOpencodeWorksWithTheBinaryBroken(t *testing.T) {
 			opencodeShell("mkdir gone"), become("crashing", "#!/bin/sh\necho junk; kill -SEGV $$\n"), opencodeShell("mkdir crashing"),
 			become("hanging", hangingBinary), opencodeShell("mkdir hanging"), opencodeShell("touch "+hostCanary),
 		)
-		r.run(r.host, "run", "go")
+		// The log and the turns tell a slow machine from a call that was held up.
+		if output, err := r.slowCommand([]string{r.host, "run", "--print-logs", "go"}).CombinedOutput(); err != nil {
+			r.t.Fatalf("after %d turns of the model: %v\n%s", r.model.turns(), err, output)
+		}
 		for name, want := range map[string]bool{"gone": true, "crashing": true, "hanging": true, hostCanary: false} {
 			if r.made(name) != want {
 				r.t.Errorf("the call that makes %s ran: %t", name, !want)
