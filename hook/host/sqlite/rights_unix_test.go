@@ -29,6 +29,7 @@ func scanWith(m *hosttest.Machine, r rights) error {
 	}
 	before := contents(m, dir)
 	set := func(folder, files fs.FileMode) {
+		m.Check(os.Chmod(dir, 0o700))
 		for name := range before {
 			m.Check(os.Chmod(filepath.Join(dir, name), files))
 		}
