@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -89,11 +90,14 @@ func (h *Host) archives() (tops []folder, err error) {
 	}
 	seen := map[Archive]bool{}
 	for _, profile := range profiles {
-		dir, err := h.In(profile).ConfigDir()
-		if err != nil {
-			return nil, err
+		dir, unknown := h.In(profile).ConfigDir()
+		if unknown != nil {
+			return nil, unknown
 		}
-		for _, archive := range h.Store.Archives(dir) {
+		// A host's own files may say where its transcripts are.
+		archives, stall := unlessStalled(dir, func(*atomic.Int64) []Archive { return h.Store.Archives(dir) })
+		err = cmp.Or(err, stall)
+		for _, archive := range archives {
 			if seen[archive] {
 				continue
 			}
@@ -105,7 +109,7 @@ func (h *Host) archives() (tops []folder, err error) {
 			tops = append(tops, top)
 		}
 	}
-	return tops, nil
+	return tops, err
 }
 
 // listing is what a walk found.
