@@ -100,7 +100,7 @@ func (w wrappers) unwatched(root edit.Node) (notes []string) {
 		if s.isStdio() {
 			notes = append(notes, fmt.Sprintf("Server %q is not watched: name it too, or name none.", s.name))
 		} else {
-			notes = append(notes, fmt.Sprintf("Server %q is not watched, as it is no stdio server: unless it has one, put `tripwire proxy --to URL` in front of it.", s.name))
+			notes = append(notes, fmt.Sprintf("Server %q is not watched, as it has no command to wrap. If it is on HTTP, put `tripwire proxy` in front of it.", s.name))
 		}
 	}
 	return notes

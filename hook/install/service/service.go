@@ -13,6 +13,7 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -111,7 +112,7 @@ func (s Service) Install(ctx context.Context) error {
 			return err
 		}
 	}
-	fresh := !s.Installed()
+	fresh, made := !s.Installed(), missingFolders(filepath.Dir(s.Path))
 	if !fresh {
 		_ = run(ctx, s.stop)
 	}
@@ -122,9 +123,23 @@ func (s Service) Install(ctx context.Context) error {
 		if fresh {
 			_ = s.Uninstall(ctx)
 		}
+		for _, dir := range made {
+			_ = os.Remove(dir) // It stays if something else is in it by now.
+		}
 		return fmt.Errorf("%w\nwithout a service manager, keep `tripwire watch` running some other way, or have cron run `tripwire notify`", err)
 	}
 	return nil
+}
+
+// missingFolders returns dir and those above it that do not exist, the deepest first.
+func missingFolders(dir string) (missing []string) {
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(dir); !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+		missing = append(missing, dir)
+	}
+	return missing
 }
 
 // Uninstall stops the service, and removes its definition.
