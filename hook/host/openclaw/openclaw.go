@@ -12,7 +12,7 @@ var Host = &host.Host{
 	Hooks:          hooks{},
 	Store: host.Store{
 		Archives: archives,
-		Formats:  []host.Format{eventTable, files{newFileDecoder}},
+		Formats:  []host.Format{unreadableLists{}, eventTable, files{newFileDecoder}},
 		ToSave:   toSave,
 	},
 }

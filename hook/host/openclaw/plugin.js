@@ -18,12 +18,14 @@ export default {
     const told = new Set()
     const keyOf = (ctx, id) => `${ctx.sessionId} ${String(id).replace(/[^\w.:-]+/g, "_").slice(0, 120)}` // As in a nested call's id.
     const noteTold = (ctx, id) => { if (told.add(keyOf(ctx, id)).size > 256) told.delete(told.values().next().value) }
+    // A value with a cycle or a BigInt in it must not cost the cue.
+    const plain = (value) => { try { JSON.stringify(value); return value } catch {} }
     // recordsOf is for a session that is not stored.
     const recordsOf = ({ toolCallId, toolName, params, result, error }) => [
-      { role: "assistant", content: [{ type: "toolCall", id: toolCallId, arguments: params }] },
+      { role: "assistant", content: [{ type: "toolCall", id: toolCallId, arguments: plain(params) }] },
       {
         role: "toolResult", toolCallId, toolName, isError: !!error, timestamp: Date.now(),
-        content: result?.content, details: result ? result.details : { status: "error", error },
+        content: plain(result?.content), details: plain(result?.details) ?? (plain(result?.content) ? undefined : { status: "error", error }),
       },
     ].map((message) => ({ message }))
 
@@ -33,6 +35,7 @@ export default {
     api.on("gateway_start", started)
     api.on("session_start", started)
     api.on("before_tool_call", async (call, ctx) => {
+      told.delete(keyOf(ctx, call.toolCallId)) // Ids can repeat.
       const blockReason = await ask(call.toolName, about(ctx, { tool_use_id: call.toolCallId, tool_input: call.params }))
       if (!blockReason) return
       noteTold(ctx, call.toolCallId)

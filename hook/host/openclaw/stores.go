@@ -80,23 +80,42 @@ func movedDatabases(state string) []string {
 	if asked && known.file == now.file && known.journal == now.journal {
 		return known.moved
 	}
-	rows, err := sqlite.Select(path, "agent_databases", `SELECT json_group_array(DISTINCT path) AS paths FROM agent_databases WHERE replace(path, ?, '') NOT GLOB ?`,
-		state+string(filepath.Separator), strings.ReplaceAll(usualDatabases, "/", "?"))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return append(slices.Clip(known.moved), path) // Reading it as a store fails alike, and that is told.
-	}
-	for _, row := range rows {
-		for _, listed := range gjson.Parse(row.Text("paths")).Array() {
-			if !filepath.IsAbs(listed.Str) {
-				listed.Str = filepath.Join(state, listed.Str)
-			}
-			now.moved = append(now.moved, listed.Str)
-		}
+	var err error
+	if now.moved, err = listMoved(state); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return append(slices.Clip(known.moved), path) // See [unreadableLists].
 	}
 	registries.Lock()
 	defer registries.Unlock()
 	registries.byState[state] = now
 	return now.moved
+}
+
+func listMoved(state string) (moved []string, err error) {
+	rows, err := sqlite.Select(stateDatabase(state), "agent_databases",
+		`SELECT json_group_array(DISTINCT path) AS paths FROM agent_databases WHERE replace(path, ?, '') NOT GLOB ?`,
+		state+string(filepath.Separator), strings.ReplaceAll(usualDatabases, "/", "?"))
+	for _, row := range rows {
+		for _, listed := range gjson.Parse(row.Text("paths")).Array() {
+			if !filepath.IsAbs(listed.Str) {
+				listed.Str = filepath.Join(state, listed.Str)
+			}
+			moved = append(moved, listed.Str)
+		}
+	}
+	return moved, err
+}
+
+// unreadableLists is the format of a state database whose list could not be read. That
+// stands in for the stores that it names, so the owner is told as of any other store.
+type unreadableLists struct{}
+
+func (unreadableLists) Holds(path string) bool {
+	return path == stateDatabase(filepath.Join(path, "..", ".."))
+}
+
+func (unreadableLists) Read(path string, _ host.Checkpoint, _ *host.Reading) (host.Checkpoint, error) {
+	_, err := listMoved(filepath.Join(path, "..", ".."))
+	return nil, err
 }
 
 // stateOf returns the state folder that an agent's database belongs to.

@@ -53,18 +53,27 @@ func TestHookReadsAMovedDatabaseWithItsApprovals(t *testing.T) {
 }
 
 func TestUnreadableListOfDatabasesIsTold(t *testing.T) {
-	m := hosttest.New(t, inDatabase, "")
-	path := stateDatabase(stateIn(folderName))
-	m.Check(os.MkdirAll(filepath.Dir(path), 0o700))
-	m.Check(os.WriteFile(path, []byte(strings.Repeat("junk", 2000)), 0o600))
-	if _, err := m.TryScan(); err == nil {
-		t.Error("the scan succeeded")
+	for name, spoil := range map[string]func(path string) error{
+		"junk": func(path string) error { return os.WriteFile(path, []byte(strings.Repeat("junk", 2000)), 0o600) },
+		"other columns": func(path string) error {
+			return hosttest.WriteSQL(path, `CREATE TABLE agent_databases (agent_id, file)`)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := hosttest.New(t, inDatabase, "")
+			path := stateDatabase(stateIn(folderName))
+			m.Check(os.MkdirAll(filepath.Dir(path), 0o700))
+			m.Check(spoil(path))
+			if _, err := m.TryScan(); err == nil {
+				t.Error("the scan succeeded")
+			}
+			m.WantWarnings("openclaw.sqlite cannot be read")
+			m.Check(os.Remove(path))
+			register(m, stateIn(folderName), m.Path)
+			m.Scan()
+			m.WantWarnings()
+		})
 	}
-	m.WantWarnings("openclaw.sqlite cannot be read")
-	m.Check(os.Remove(path))
-	register(m, stateIn(folderName), m.Path)
-	m.Scan()
-	m.WantWarnings()
 }
 
 func TestMovedFilesOfAnOlderRelease(t *testing.T) {
