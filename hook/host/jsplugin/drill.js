@@ -17,7 +17,7 @@ const readSwitch = async () => {
   const moved = command[1] === "--home" ? command[2] : process.env.TRIPWIRE_HOME
   const home = (moved || "~/.tripwire").replace(/^~(?=[\\/])/, () => homedir())
   // A host cannot exit while a read of its own hangs, so a shell tries a folder that may be on another mount first.
-  if (moved && !onWindows) await new Promise((resolve) => {
+  if (moved && hasShell) await new Promise((resolve) => {
     spawn("/bin/sh", ["-c", 'true < "$0/."', home], { stdio: "ignore" }).on("error", resolve).on("exit", resolve).unref()
   })
   const timer = await readSettings(`${home}/drill.json`)
@@ -27,12 +27,12 @@ const readSwitch = async () => {
     .map((tool) => typeof tool === "string" && tool.trim().toLowerCase()).filter(Boolean)
 }
 
-let reading
+let reading, lastRead = []
 
-// drilled is readSwitch, but gives up on a folder that hangs. Until that answers, there is no drill and no waiting.
+// drilled is readSwitch, but goes by the last reading if this one is slow, as when the folder hangs. Until it ends, nothing waits again.
 const drilled = () => reading ??= new Promise((resolve) => {
-  const end = (tools) => { clearInterval(timer); resolve(tools) }
-  const timer = everyTick((seconds) => seconds < 2 || end([]))
-  readSwitch().catch(() => []).then((tools) => { reading = undefined; end(tools) })
+  const end = () => { clearInterval(timer); resolve(lastRead) }
+  const timer = everyTick((seconds) => seconds < 0.5 || end())
+  readSwitch().catch(() => []).then((tools) => { reading = undefined; lastRead = tools; end() })
 })
 

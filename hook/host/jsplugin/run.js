@@ -1,10 +1,11 @@
 // tripwire wrote this file, and `tripwire uninstall` removes it. It only runs the program below, and looks whether its drill is on.
 import { spawn } from "node:child_process"
+import { existsSync } from "node:fs"
 import { readFile, stat } from "node:fs/promises"
 import { homedir } from "node:os"
 
 const command = COMMAND
-const onWindows = process.platform === "win32"
+const hasShell = process.platform !== "win32" && existsSync("/bin/sh")
 
 // everyTick is a clock that leaves out the time in which the host was too busy to listen.
 const everyTick = (tell, seconds = 0) => setInterval(() => tell(seconds += 0.25), 250)
@@ -16,7 +17,7 @@ let hungAt = 0
 const run = (payload, limit, waited) => new Promise((resolve) => {
   const input = JSON.stringify(payload())
   // spawn stops the whole host until the program is loaded, which on a dead mount is never.
-  const [program, ...args] = onWindows ? command : ["/bin/sh", "-c", 'exec "$@"', "sh", ...command]
+  const [program, ...args] = hasShell ? ["/bin/sh", "-c", 'exec "$@"', "sh", ...command] : command
   const child = spawn(program, args, { stdio: ["pipe", waited ? "pipe" : "ignore", "ignore"], detached: !waited, windowsHide: true })
   const end = (output) => { clearInterval(timer); resolve(output) }
   let output = ""
