@@ -113,7 +113,8 @@ func (b *batch) read(ctx context.Context, s span) {
 		}
 		return
 	}
-	if s.to.At, s.to.Version = result.next, s.version; ctx.Err() != nil {
+	s.to.At, s.to.Version = result.next, s.version
+	if ctx.Err() != nil {
 		s.to.Version = 0
 	}
 	s.sessions, s.refused, s.unread, s.bytes = result.sessions, refused, result.unread+nameless, result.bytes

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -129,6 +130,22 @@ func TestScanReadsOrNamesEverything(t *testing.T) {
 		t.Errorf("%d rows, and %v", done.Rows, err)
 	}
 	l.WantWarnings("dangling.jsonl cannot be read: it is a link", "packed.jsonl.xz cannot be read", "torn.jsonl.gz cannot be read")
+}
+
+func TestTheWarningOfAHostsFolderEndsOnceItAnswers(t *testing.T) {
+	l := newLab(t)
+	t.Chdir(os.Getenv("HOME"))
+	archives, hang := l.Host.Store.Archives, make(chan struct{})
+	l.Host.Store.Archives = func(dir string) []host.Archive { <-hang; return archives(dir) }
+	if _, err := l.TryScan(); err == nil {
+		t.Error("the scan succeeded")
+	}
+	l.WantWarnings(".plain cannot be read")
+	close(hang)
+	for _, err := l.TryScan(); err != nil; _, err = l.TryScan() {
+		runtime.Gosched() // Until the lookup that hung has ended.
+	}
+	l.WantWarnings()
 }
 
 func TestPlacesOfDeletedTranscriptsGo(t *testing.T) {

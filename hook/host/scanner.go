@@ -100,7 +100,10 @@ func (s *Scanner) look(ctx context.Context, hosts []*Host, evenIdle bool) error 
 		r := s.recent[h.inProfiles()]
 		if r == nil && time.Since(h.Activity(b.settings).Last) < atWorkFor {
 			// It was wired by hand or as a plugin, so no sweep has listed it.
-			tops, _ := h.archives()
+			tops, err := h.archives()
+			if err != nil {
+				continue // The next look asks again.
+			}
 			r = newRecent(tops, h.walk(tops, nil))
 			s.recent[h.inProfiles()], changed = r, append(changed, r.atWork()...)
 		}

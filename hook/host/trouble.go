@@ -86,11 +86,11 @@ func (b *batch) strays(h *Host, tops []folder) (found []transcript) {
 	return found
 }
 
-// withdrawMended ends the warnings about what lies under tops, was listed or is gone, and gave this batch no trouble.
+// withdrawMended ends the warnings about the host's folder and what lies under tops, was listed or is gone, if it gave this batch no trouble.
 func (b *batch) withdrawMended(h *Host, tops []folder, listed map[string]bool) {
 	for _, path := range b.unreadable(h) {
 		troubled := slices.ContainsFunc(b.troubles, func(t trouble) bool { return isWithin(path, t.path) })
-		if !troubled && (isUnder(path, tops) || listed[path] || isGone(path)) {
+		if !troubled && (path == h.Folder.Name || isUnder(path, tops) || listed[path] || isGone(path)) {
 			events.Open(b.settings).Withdraw(unreadableKey(h, path))
 		}
 	}
