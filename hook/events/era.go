@@ -37,6 +37,9 @@ func (l *Log) NoteCarried(era Era) {
 
 // beginEra needs the lock, and the index closed. If any step fails, calls only last longer.
 func (l *Log) beginEra() {
+	if len(l.spooled()) > 0 {
+		return // The calls that were carried may still be there.
+	}
 	era, lasting := l.Era(), l.settings.StatePath(lastingCalls)
 	if era == l.carried() && store.Save(l.eraPath(), era+1) == nil && os.Rename(lasting, l.settings.StatePath(retiredCalls)) == nil {
 		_ = os.WriteFile(lasting, nil, store.FileMode) // Without it, the next writer builds the index again.

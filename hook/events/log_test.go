@@ -197,24 +197,23 @@ func TestRowsWaitInTheSpoolWhileTheLockIsHeld(t *testing.T) {
 	}
 }
 
-func TestRowsBehindAWriterAtWorkAreNotStuck(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		l := newTestLog(t)
-		l.must(l.write(0, func(w *writer) error {
-			l.add(1)
-			backlog := make(chan Backlog)
-			go func() { backlog <- l.settle() }()
-			synctest.Wait()
-			_, _, err := w.append([]Entry{entry("")}, false)
-			if got := <-backlog; got.Rows != 0 {
-				t.Errorf("a false alarm: %v", got)
+func TestRowsBehindAWriterAreStuckOnlyIfItStops(t *testing.T) {
+	for holds, want := range map[time.Duration]int{readerTimeout * 3 / 2: 0, time.Minute: 1} {
+		synctest.Test(t, func(t *testing.T) {
+			l, backlog := newTestLog(t), make(chan Backlog, 1)
+			l.must(l.write(0, func(w *writer) error {
+				l.add(1)
+				go func() { backlog <- l.settle() }()
+				synctest.Wait()
+				_, _, err := w.append([]Entry{entry("")}, false)
+				time.Sleep(holds)
+				return err
+			}))
+			if got := <-backlog; got.Rows != want {
+				t.Errorf("with the lock held for %v: %v", holds, got)
 			}
-			return err
-		}))
-		if seqs, faults := l.read(&Position{}); !slices.Equal(seqs, span(1, 2)) || faults != nil {
-			t.Errorf("got %v, %v", seqs, faults)
-		}
-	})
+		})
+	}
 }
 
 func TestAWriterKilledBeforeItSavedTheTip(t *testing.T) {

@@ -104,9 +104,9 @@ func (l *Log) settle() Backlog {
 		timeout = 0 // A live writer is most likely at work.
 	}
 	backlog := Backlog{Cause: l.write(timeout, func(*writer) error { return nil })}
-	// While others keep the lock busy and the log grows, nothing is stuck: each of them empties the spool.
+	// A writer that is at work empties the spool when it next takes the lock, so it gets a second wait.
 	if after, _ := l.readTip(); errors.Is(backlog.Cause, store.ErrBusy) && after.Seq > before.Seq {
-		return Backlog{}
+		backlog.Cause = l.write(timeout, func(*writer) error { return nil })
 	}
 	for _, path := range waiting {
 		entries, _ := readSpoolFile(path) // Normally it is gone by now.
