@@ -102,7 +102,7 @@ func (t transcriber) path(h home) string {
 
 // some returns text that is mostly short, and now and then 50 KiB.
 func (t transcriber) some(typical float64) string {
-	return strings.TrimRight(t.text[:min(int(typical*t.random.ExpFloat64()*t.random.ExpFloat64()), 50<<10, len(t.text))], `\`)
+	return strings.TrimRight(t.text[:min(int(typical*t.random.ExpFloat64()*t.random.ExpFloat64()), 50<<10)], `\`)
 }
 
 // turn returns the call's id, and how many bytes it wrote.

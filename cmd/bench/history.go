@@ -112,9 +112,15 @@ func (b *bench) showOf(sessions int) func() time.Duration {
 	h := b.newHome()
 	for session := range sessions {
 		t := newTranscriber(session)
-		t.text = t.text[:100] // So that the call that is shown is as long in each home.
 		writeFile(t.path(h), func(w io.Writer) { t.turn(w, false); t.turn(w, true) })
 	}
 	wallTime(h.tripwire("scan"))
-	return func() time.Duration { return wallTime(h.tripwire("show", fmt.Sprint(sessions/2+1))) }
+	// Calls differ in what they cost to show, so each turn shows many.
+	const shown = 10
+	return func() (total time.Duration) {
+		for i := range shown {
+			total += wallTime(h.tripwire("show", fmt.Sprint(i*sessions/shown+1)))
+		}
+		return total / shown
+	}
 }
