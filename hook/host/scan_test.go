@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -133,19 +133,20 @@ func TestScanReadsOrNamesEverything(t *testing.T) {
 }
 
 func TestTheWarningOfAHostsFolderEndsOnceItAnswers(t *testing.T) {
-	l := newLab(t)
-	t.Chdir(os.Getenv("HOME"))
-	archives, hang := l.Host.Store.Archives, make(chan struct{})
-	l.Host.Store.Archives = func(dir string) []host.Archive { <-hang; return archives(dir) }
-	if _, err := l.TryScan(); err == nil {
-		t.Error("the scan succeeded")
-	}
-	l.WantWarnings(".plain cannot be read")
-	close(hang)
-	for _, err := l.TryScan(); err != nil; _, err = l.TryScan() {
-		runtime.Gosched() // Until the lookup that hung has ended.
-	}
-	l.WantWarnings()
+	synctest.Test(t, func(t *testing.T) {
+		l := newLab(t)
+		t.Chdir(os.Getenv("HOME"))
+		archives, hang := l.Host.Store.Archives, make(chan struct{})
+		l.Host.Store.Archives = func(dir string) []host.Archive { <-hang; return archives(dir) }
+		if _, err := l.TryScan(); err == nil {
+			t.Error("the scan succeeded")
+		}
+		l.WantWarnings(".plain cannot be read")
+		close(hang)
+		synctest.Wait()
+		l.Scan()
+		l.WantWarnings()
+	})
 }
 
 func TestPlacesOfDeletedTranscriptsGo(t *testing.T) {
