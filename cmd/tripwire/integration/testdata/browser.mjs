@@ -66,7 +66,10 @@ function faultsOfLook() {
 }
 
 async function checkControls(page) {
-  const shows = (hash, count) => page.waitForFunction((hash, count) => location.hash === hash && (!count || document.querySelector("#result").dataset.count === count), { polling: 50 }, hash, count);
+  // The address changes before the page is drawn, which empties the search box. The chips show that it was.
+  const isDrawn = (hash, count) => location.hash === hash && document.querySelectorAll(".chip").length === hash.split("=").length - 1 &&
+    (!count || document.querySelector("#result").dataset.count === count);
+  const shows = (hash, count) => page.waitForFunction(isDrawn, { polling: 50 }, hash, count);
   const countOf = selector => page.$eval(selector, a => [a.hash, a.dataset.count]);
   const urgent = await countOf(".figures .urgent a");
   await page.tap(".figures .urgent a");
