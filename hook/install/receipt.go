@@ -100,7 +100,7 @@ func (r *receipt) blank() bool { return r.Bare == "" }
 // note records the way from the bare text back to the original file.
 func (r *receipt) note(original file, bare string) {
 	r.Created, r.Bare, r.Mend = !original.exists, hash(bare), udiff.Strings(bare, original.text)
-	if missing := missingFolders(r.Path); len(missing) > len(r.Folders) {
+	if missing := store.MissingFolders(r.Path); len(missing) > len(r.Folders) {
 		r.Folders = missing
 	}
 }
@@ -141,15 +141,4 @@ func discard(home settings.Home, spent []receipt) (failures error) {
 		}
 	}
 	return failures
-}
-
-func missingFolders(path string) []string {
-	var missing []string
-	for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(dir); !errors.Is(err, fs.ErrNotExist) {
-			break
-		}
-		missing = append(missing, dir)
-	}
-	return missing
 }

@@ -51,6 +51,18 @@ func replace(path string, data []byte, sync func(*os.File) error) error {
 	return err
 }
 
+// MissingFolders returns those above a file that do not exist, the deepest first.
+func MissingFolders(path string) []string {
+	var missing []string
+	for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(dir); !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+		missing = append(missing, dir)
+	}
+	return missing
+}
+
 // Open opens a regular file for reading. Opening a pipe would wait for a writer, and hold up a call.
 // Like [OpenToAppend], it keeps nobody from renaming or removing the file, on any system.
 func Open(path string) (*os.File, error) {

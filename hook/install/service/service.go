@@ -13,7 +13,6 @@ import (
 	"maps"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -112,7 +111,7 @@ func (s Service) Install(ctx context.Context) error {
 			return err
 		}
 	}
-	fresh, made := !s.Installed(), missingFolders(filepath.Dir(s.Path))
+	fresh, made := !s.Installed(), store.MissingFolders(s.Path)
 	if !fresh {
 		_ = run(ctx, s.stop)
 	}
@@ -129,17 +128,6 @@ func (s Service) Install(ctx context.Context) error {
 		return fmt.Errorf("%w\nwithout a service manager, keep `tripwire watch` running some other way, or have cron run `tripwire notify`", err)
 	}
 	return nil
-}
-
-// missingFolders returns dir and those above it that do not exist, the deepest first.
-func missingFolders(dir string) (missing []string) {
-	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(dir); !errors.Is(err, fs.ErrNotExist) {
-			break
-		}
-		missing = append(missing, dir)
-	}
-	return missing
 }
 
 // Uninstall stops the service, and removes its definition.
