@@ -19,7 +19,7 @@ func FindHome(flag string) (Home, error) {
 	if dir == "" {
 		return DefaultHome()
 	}
-	dir, err := filepath.Abs(expandTilde(dir))
+	dir, err := filepath.Abs(ExpandTilde(dir, ""))
 	return Home(dir), err
 }
 
@@ -42,18 +42,20 @@ func (h Home) ConfigPath() string { return h.Path("config.jsonc") }
 
 // Resolve makes a path from the config absolute: a relative one is under the folder.
 func (h Home) Resolve(path string) string {
-	if path = expandTilde(path); filepath.IsAbs(path) {
+	if path = ExpandTilde(path, ""); filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}
 	return h.Path(path)
 }
 
-// expandTilde does what a shell would, since config files and hosts have none.
-func expandTilde(path string) string {
+// ExpandTilde does what a shell would, since config files and hosts have none. An empty home is the user's.
+func ExpandTilde(path, home string) string {
 	rest, ok := strings.CutPrefix(filepath.ToSlash(path), "~/")
-	user, err := os.UserHomeDir()
-	if !ok || err != nil {
+	if home == "" {
+		home, _ = os.UserHomeDir() // Without one, the path stays as it is.
+	}
+	if !ok || home == "" {
 		return path
 	}
-	return filepath.Join(user, rest)
+	return filepath.Join(home, rest)
 }

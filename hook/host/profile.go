@@ -7,6 +7,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/agent-tripwire/tripwire/settings"
 )
 
 // Folder says where a host keeps its config.
@@ -72,9 +74,7 @@ func (h *Host) ConfigFile() string {
 	if path == "" {
 		return ""
 	}
-	if user, err := os.UserHomeDir(); err == nil && strings.HasPrefix(filepath.ToSlash(path), "~/") {
-		path = filepath.Join(cmp.Or(os.Getenv(h.Folder.ParentVariable), user), path[1:]) // A service's file has no shell to do this.
-	}
+	path = settings.ExpandTilde(path, os.Getenv(h.Folder.ParentVariable))
 	if full, err := filepath.Abs(path); err == nil {
 		path = full
 	}

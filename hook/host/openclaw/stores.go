@@ -1,7 +1,6 @@
 package openclaw
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -16,6 +15,7 @@ import (
 	"github.com/agent-tripwire/tripwire/hook/host/sqlite"
 	"github.com/agent-tripwire/tripwire/hook/install"
 	"github.com/agent-tripwire/tripwire/hook/install/edit"
+	"github.com/agent-tripwire/tripwire/settings"
 	"github.com/agent-tripwire/tripwire/settings/store"
 )
 
@@ -161,10 +161,4 @@ func movedFiles(state, config string) []host.Archive {
 }
 
 // expandTilde goes by OpenClaw's own home, if that is set.
-func expandTilde(path string) string {
-	if !strings.HasPrefix(filepath.ToSlash(path), "~/") {
-		return path
-	}
-	user, _ := os.UserHomeDir() // Without one, the path stays relative.
-	return filepath.Join(cmp.Or(os.Getenv(homeVariable), user), path[1:])
-}
+func expandTilde(path string) string { return settings.ExpandTilde(path, os.Getenv(homeVariable)) }
