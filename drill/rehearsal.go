@@ -192,7 +192,7 @@ func conclusion(inbox digest.Inbox, program string) string {
 		text = "The drill passed, but a real refusal would not be sent to you yet."
 	}
 	for _, problem := range report.Problems {
-		text += fmt.Sprintf("\nPROBLEM: %s\n    fix: %s", problem.What, problem.Fix)
+		text += "\n" + problem.String()
 	}
 	return text
 }

@@ -34,6 +34,8 @@ type Problem struct {
 	Fix  string `json:"fix"`
 }
 
+func (p Problem) String() string { return "PROBLEM: " + p.What + "\n    fix: " + p.Fix }
+
 // Check looks at everything.
 func Check(inbox digest.Inbox) *Report {
 	r := &Report{Problems: []Problem{}, program: inbox.Program}
@@ -65,7 +67,7 @@ func (r *Report) Text() string {
 		fmt.Fprintf(&text, "%-*s  %s\n", width, line[0], line[1])
 	}
 	for _, problem := range r.Problems {
-		fmt.Fprintf(&text, "\nPROBLEM: %s\n    fix: %s", problem.What, problem.Fix)
+		text.WriteString("\n" + problem.String())
 	}
 	if r.Healthy {
 		text.WriteString("\nhealthy")
