@@ -44,9 +44,10 @@ export default {
     api.on("after_tool_call", (call, ctx) => {
       const parent = call.toolCallId?.match(/^tool_search_code:(.+):[^:]+:\d+$/)?.[1]
       if (parent) noteTold(ctx, parent)
-      const records = told.delete(keyOf(ctx, call.toolCallId)) || !call.toolCallId ? undefined : recordsOf(call)
-      // A guard behind MCP may refuse with no flag.
-      if (call.error || call.result?.details?.mcpServer) cue(about(ctx, { hook_event_name: "PostToolUse", timestamp: new Date(), records }))
+      const repeats = told.delete(keyOf(ctx, call.toolCallId))
+      if (!call.error && !call.result?.details?.mcpServer) return // A guard behind MCP may refuse with no flag.
+      const records = repeats || !call.toolCallId ? undefined : recordsOf(call)
+      cue(about(ctx, { hook_event_name: "PostToolUse", timestamp: new Date(), records }))
     })
     api.on("model_call_ended", (_, ctx) => { cue(about(ctx, { hook_event_name: "PostToolUse" })) })
     api.registerCommand({
