@@ -54,9 +54,9 @@ type scanRun struct {
 	listings map[*Host]listing
 	all      []transcript // Oldest first.
 	// unsettled are those in the shards that are not as the last scan left them.
-	unsettled    []transcript
-	last, listed settled
-	fresh        map[string]bool
+	unsettled []transcript
+	last, now settled
+	fresh     map[string]bool
 }
 
 func (r *scanRun) list(hosts []*Host) {
@@ -73,9 +73,9 @@ func (r *scanRun) list(hosts []*Host) {
 		r.all = append(r.all, r.strays(h, tops)...)
 	}
 	slices.SortFunc(r.all, func(a, b transcript) int { return a.modified.Compare(b.modified) })
-	r.Transcripts, r.last, r.listed = len(r.all), r.places.loadSettled(), r.places.settledAs(r.all)
+	r.Transcripts, r.last, r.now = len(r.all), r.places.loadSettled(), r.places.settledAs(r.all)
 	for _, t := range r.all {
-		if !r.last.covers(shardOf(t.path), &r.listed) {
+		if !r.last.covers(shardOf(t.path), &r.now) {
 			r.unsettled = append(r.unsettled, t)
 		}
 	}
@@ -156,9 +156,9 @@ func (r *scanRun) finish(ctx context.Context) error {
 }
 
 func (r *scanRun) shouldPrune(listed map[string]bool) bool {
-	due := r.last.isStale(&r.listed)
+	due := r.last.isStale(&r.now)
 	for id := 0; id < shardCount && !due; id++ {
-		due = !r.last.covers(shardID(id), &r.listed) && r.places.holdsDeleted(shardID(id), listed)
+		due = !r.last.covers(shardID(id), &r.now) && r.places.holdsDeleted(shardID(id), listed)
 	}
 	return due
 }
@@ -168,14 +168,14 @@ func (r *scanRun) settle() error {
 	if err := r.places.save(); err != nil {
 		return err
 	}
-	now := r.listed
+	left := r.now
 	for _, t := range r.unsettled {
 		if at, _ := r.places.transcript(t.path); at.Version != t.version || r.places.isOutdated(t, at) {
-			now.Sums[shardOf(t.path)] = 0
+			left.Sums[shardOf(t.path)] = 0
 		}
 	}
-	if now != r.last {
-		r.places.saveSettled(now)
+	if left != r.last {
+		r.places.saveSettled(left)
 	}
 	return nil
 }
