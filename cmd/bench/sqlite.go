@@ -18,7 +18,7 @@ func (b *bench) sqlite() {
 	small, large := b.newDatabase(scaled(500)), b.newDatabase(scaled(5000))
 	defer small.db.Close()
 	defer large.db.Close()
-	compare(3, large.firstScan, small.firstScan).atMost(fmt.Sprintf("First `scan` of a SQLite store of 5,000 sessions (%.0f MB) beside 500, CPU", diskUsage(large.path)), 12)
+	compare(3, large.firstScan, small.firstScan).atMost(fmt.Sprintf("First `scan` of a SQLite store of 5,000 sessions (%.0f MB) beside 500, CPU", diskUsage(large.path)), 11)
 	large.forget()
 	memoryAtMost("Its peak memory", peakMemory(large.tripwire("scan")), 64)
 	compare(41, large.rescan, small.rescan).atMost("`scan` of it after one more call, beside a tenth of the size, CPU", 1.3)
