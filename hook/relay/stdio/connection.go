@@ -113,6 +113,7 @@ func (c *Connection) withoutDrilled(drill hook.Drill, request []byte) []byte {
 	if len(request) >= relay.MaxHeldBytes {
 		return request
 	}
+	c.catchUp() // The reply that the client has just had comes first.
 	d := c.conversation.ApplyDrill(c.channel, drill, request)
 	if d.Refused() {
 		c.client.owe(d)
